@@ -1,0 +1,20 @@
+PYTHON_IN_VENV := .venv/bin/python
+
+.PHONY: setup demo test lint
+
+setup: .venv/ready
+
+.venv/ready: tools/setup_venv.sh tools/requirements.txt tools/requirements-ros-wheels.txt
+	bash tools/setup_venv.sh
+	touch $@
+
+demo: setup
+	$(PYTHON_IN_VENV) -m tools.demo
+
+lint: setup
+	$(PYTHON_IN_VENV) -m ruff check .
+	$(PYTHON_IN_VENV) -m ruff format --check .
+	$(PYTHON_IN_VENV) -m mypy
+
+test: lint
+	$(PYTHON_IN_VENV) -m pytest

@@ -1,0 +1,86 @@
+"""The benchmark pairs as views, and maps trained on them."""
+
+import argparse
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.model.map_file import Map
+from region_drosonet_ros.model.settings import PRESETS
+from region_drosonet_ros.model.training import train
+from region_drosonet_ros.recordings.opening import open_recording
+from region_drosonet_ros.recordings.poses import UNKNOWN
+from region_drosonet_ros.recordings.selection import Place, Route
+from region_drosonet_ros.recordings.view import view_of
+from tools import rendered_route
+
+_FOLDERS = {
+    'GP side': ('gardens_point/day_left', 'gardens_point/day_right', 2),
+    'GP night': ('gardens_point/day_right', 'gardens_point/night_right', 2),
+    'GP both': ('gardens_point/day_left', 'gardens_point/night_right', 2),
+    'Corridor': ('corridor/ref', 'corridor/query', 2),
+    'Nordland': ('nordland/summer', 'nordland/winter', 1),
+}
+
+
+class Pair(NamedTuple):
+    """Query i shows place i, within the tolerance."""
+
+    name: str
+    data_set: str
+    reference: list[Array]
+    query: list[Array]
+    tolerance: int
+
+    def swapped(self) -> 'Pair':
+        return self._replace(reference=self.query, query=self.reference)
+
+
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument('data', type=Path, help='the folder of the public data sets')
+    return parser
+
+
+def public_pairs(data: Path) -> list[Pair]:
+    return [
+        Pair(name, first.split('/')[0], _views(data / first), _views(data / second), tolerance)
+        for name, (first, second, tolerance) in _FOLDERS.items()
+    ]
+
+
+def rendered_pair(seed: int = 11) -> Pair:
+    route, noon = rendered_route.Route(100, seed), rendered_route.Pass()
+    dusk = rendered_route.Pass(sideways=0.7, heading=-0.15, dusk=True)
+    reference = [view_of(route.image(0.5 * place, noon)) for place in range(200)]
+    query = [view_of(route.image(0.5 * place + 0.2, dusk)) for place in range(200)]
+    return Pair('Rendered', 'rendered', reference, query, 2)
+
+
+def foreign_views(pair: Pair, pairs: list[Pair]) -> list[Array]:
+    """A run of 50 frames from each of the other data sets."""
+    others = {other.data_set: other for other in pairs if other.data_set != pair.data_set}
+    return [view for other in others.values() for view in other.query[30:80]]
+
+
+def map_of(views: list[Array], preset: str = 'robust', **changes: Any) -> Map:
+    route = Route('benchmark', None, 640, 480, len(views), 0, 0, None, None)
+    places = [Place(frame, None, '', UNKNOWN, view) for frame, view in enumerate(views)]
+    return train([(route, places)], replace(PRESETS[preset], **changes))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """In Markdown, a row as soon as it is measured."""
+    print(f'\n| {" | ".join(header)} |\n|{"---|" * len(header)}')
+    for row in rows:
+        cells = (f'{cell:.3f}' if isinstance(cell, float) else str(cell) for cell in row)
+        print(f'| {" | ".join(cells)} |', flush=True)
+
+
+@cache
+def _views(folder: Path) -> list[Array]:
+    with open_recording(folder) as recording:
+        return [decoded.view for _, decoded in recording.decoded()]

@@ -1,0 +1,1 @@
+"""The commands, one file each. They import heavy libraries only once they run."""

@@ -1,0 +1,38 @@
+"""Match each frame of a recording against a map, and print the matches as CSV.
+
+examples:
+  ros2 run region_drosonet_ros localize map.onnx second_pass_bag > matches.csv
+  ros2 run region_drosonet_ros localize map.onnx photos/ --single-frame
+"""
+
+import argparse
+
+from region_drosonet_ros import defaults
+from region_drosonet_ros.cli import options
+
+_COLUMNS = ('frame', 'stamp', 'place', 'confidence', 'accepted', 'offset')
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    options.add_localizer_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from region_drosonet_ros.evaluation.replay import replay
+    from region_drosonet_ros.recordings.opening import open_recording
+
+    localizer = options.load_localizer(arguments)
+    with open_recording(arguments.recording, arguments.topic) as recording:
+        rows = (
+            (
+                frame.index,
+                f'{frame.index * defaults.FRAME_PERIOD if frame.stamp is None else frame.stamp:.6f}',
+                match.place,
+                f'{match.confidence:.6f}',
+                str(match.accepted).lower(),
+                f'{match.offset:.4f}',
+            )
+            for frame, _, match, _ in replay(localizer, recording, options.warn)
+        )
+        options.print_csv(_COLUMNS, rows)
+        options.warn_of_skipped(recording)

@@ -1,0 +1,65 @@
+"""Reading a ground-truth CSV."""
+
+import csv
+import io
+from pathlib import Path
+
+from region_drosonet_ros.errors import VprError
+
+OFF_MAP = -1
+
+
+def read_labels(path: Path, frame_count: int, place_count: int) -> dict[int, int]:
+    """The columns `frame` and `place`. An empty place, or -1, is off the map."""
+    try:
+        text = path.read_text(encoding='utf-8-sig')
+    except UnicodeDecodeError as error:
+        raise VprError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
+    for delimiter in ',;\t':
+        try:
+            rows = [[cell.strip() for cell in row] for row in _rows(text, delimiter)]
+        except csv.Error as error:
+            raise VprError(f'{path} is not a CSV file: {error}.') from error
+        for line, row in enumerate(rows, 1):
+            names = [cell.lower() for cell in row]
+            if 'frame' in names and 'place' in names:
+                return _parse(path, names, rows, line, frame_count, place_count)
+    raise VprError(f'{path} needs a header row with the columns `frame` and `place`.')
+
+
+def _rows(text: str, delimiter: str) -> list[list[str]]:
+    return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
+
+
+def _parse(
+    path: Path,
+    names: list[str],
+    rows: list[list[str]],
+    header_line: int,
+    frame_count: int,
+    place_count: int,
+) -> dict[int, int]:
+    if names.count('frame') + names.count('place') > 2:
+        raise VprError(f'{path} has the column `frame` or `place` twice.')
+    labels: dict[int, int] = {}
+    for line, row in enumerate(rows[header_line:], header_line + 1):
+        if not any(row):
+            continue
+        cells, where = dict(zip(names, row, strict=False)), f'{path}, line {line}'
+        if 'place' not in cells or any(row[len(names) :]):
+            raise VprError(f'{where}: {len(row)} cells, but the header has {len(names)}.')
+        frame = _whole_number(cells.get('frame', ''), range(frame_count), f'{where}: frame')
+        place = _whole_number(cells['place'] or '-1', range(-1, place_count), f'{where}: place')
+        if labels.setdefault(frame, place) != place:
+            raise VprError(f'{where}: frame {frame} already has the place {labels[frame]}.')
+    if not labels:
+        raise VprError(f'{path} has no rows under its header.')
+    return labels
+
+
+def _whole_number(text: str, allowed: range, what: str) -> int:
+    # pandas writes 12 as 12.0 in a column with gaps.
+    digits = text.removesuffix('.0')
+    if not digits.removeprefix('-').isdecimal() or int(digits) not in allowed:
+        raise VprError(f'{what} {text!r} is not a whole number from 0 to {allowed[-1]}.')
+    return int(digits)

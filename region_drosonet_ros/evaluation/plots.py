@@ -1,0 +1,77 @@
+"""The report's plots."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from region_drosonet_ros.evaluation.evaluation import Answer, Evaluation
+from region_drosonet_ros.evaluation.metrics import precision_recall
+from region_drosonet_ros.evaluation.summary import figures
+from region_drosonet_ros.model.settings import Grid
+
+_BLUE, _RED, _GREY = '#1667b1', '#d1341f', '#8a8f98'
+
+
+def precision_recall_plot(result: Evaluation) -> Figure:
+    curve, values = result.curve(by_vote=result.ranks_by_vote), figures(result)
+    figure = Figure((9, 3.6), layout='constrained')
+    axes = figure.subplots()
+    axes.plot(np.r_[0, curve.recall], np.r_[curve.precision[0], curve.precision], color=_BLUE)
+    axes.set(xlim=(0, 1.01), ylim=(0, 1.03), xlabel='Recall, of the right matches')
+    axes.set_ylabel('Precision')
+    axes.set_title(
+        f'AUC {curve.auc:.3f}, extended precision {curve.extended_precision:.3f}, '
+        f'recall@1 {values["recall_at_1"]:.3f}'
+    )
+    axes.grid(alpha=0.3)
+    return figure
+
+
+def timeline_plot(result: Evaluation) -> Figure:
+    figure = Figure((9, 5), layout='constrained')
+    places, confidence = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    answers = result.answers
+    start = min(answer.time for answer in answers)
+    times = [answer.time - start for answer in answers]
+    if any(answer.true_place is not None for answer in answers):
+        truth = [np.nan if answer.true_place is None else answer.true_place for answer in answers]
+        places.plot(times, truth, color='#b9dfbe', linewidth=6, label='true place', zorder=0)
+    accepted = [answer for answer in answers if answer.match.accepted]
+    _dots(places, [a for a in answers if not a.match.accepted], start, 'rejected', _GREY, '.')
+    _dots(places, [a for a in accepted if a.correct is not False], start, 'accepted', _BLUE, '.')
+    _dots(places, [a for a in accepted if a.correct is False], start, 'accepted, wrong', _RED, 'x')
+    places.set_ylabel('Matched place')
+    places.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
+    confidence.plot(times, [answer.match.confidence for answer in answers], color=_BLUE)
+    confidence.axhline(result.min_confidence, color=_GREY, linestyle=':')
+    confidence.set(ylim=(-0.05, 1.05), xlabel='Time (s)', ylabel='Confidence')
+    return figure
+
+
+def regions_plot(result: Evaluation, grids: tuple[Grid, ...]) -> Figure:
+    correct, score = np.array(result.region_correct).T, np.array(result.region_score).T
+    auc = np.array([precision_recall(*region).auc for region in zip(correct, score, strict=True)])
+    columns = min(len(grids), 3)
+    rows = -(-len(grids) // columns)
+    figure = Figure((9, 2.5 * rows), layout='constrained')
+    first = 0
+    for index, grid in enumerate(grids):
+        axes = figure.add_subplot(rows, columns, index + 1)
+        members = first + np.arange(grid[0] * grid[1]).reshape(grid)
+        axes.imshow(auc[members], vmin=0, vmax=1, cmap='Blues', aspect='auto')
+        for (row, column), region in np.ndenumerate(members):
+            label = f'{auc[region]:.2f}\n({correct[region].mean():.2f})'
+            colour = 'white' if auc[region] > 0.6 else 'black'
+            axes.text(column, row, label, ha='center', va='center', color=colour, fontsize=8)
+        axes.set(title=f'{grid[0]}x{grid[1]}', xticks=[], yticks=[])
+        first += members.size
+    return figure
+
+
+def _dots(
+    axes: Axes, answers: list[Answer], start: float, label: str, colour: str, marker: str
+) -> None:
+    if answers:
+        times = [answer.time - start for answer in answers]
+        places = [answer.match.place for answer in answers]
+        axes.scatter(times, places, s=22, color=colour, marker=marker, label=label)

@@ -1,0 +1,29 @@
+"""Feeding a recording to a localizer, as the node would be fed."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.localization.localizer import Localizer, Match
+from region_drosonet_ros.recordings.recording import Frame, Recording
+
+
+class Step(NamedTuple):
+    frame: Frame
+    view: Array
+    match: Match
+    seconds: float
+
+
+def replay(
+    localizer: Localizer, recording: Recording, warn: Callable[[str], None]
+) -> Iterator[Step]:
+    warned = False
+    for frame, (view, width, height) in recording.decoded():
+        if not warned and (warning := localizer.map.places.aspect_warning(width, height)):
+            warn(warning)
+            warned = True
+        start = time.perf_counter()
+        match = localizer.localize(view, frame.stamp)
+        yield Step(frame, view, match, time.perf_counter() - start)

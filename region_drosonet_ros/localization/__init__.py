@@ -1,0 +1,1 @@
+"""From the graph's outputs to an answer that a robot can act on."""

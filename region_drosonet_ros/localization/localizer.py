@@ -1,0 +1,133 @@
+"""The place recogniser that the node, the commands and users' programs all run."""
+
+import math
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from region_drosonet_ros import defaults
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.errors import VprError
+from region_drosonet_ros.localization.evidence import CALIBRATIONS, log_ratios
+from region_drosonet_ros.localization.neighbours import Neighbours
+from region_drosonet_ros.localization.sequence_filter import SequenceFilter
+from region_drosonet_ros.model.map_file import Map, load_map
+from region_drosonet_ros.model.network import Network, Observation
+from region_drosonet_ros.recordings.view import Glimpse, view_of
+
+# After this long without a usable frame, the robot could be anywhere.
+_LONGEST_GAP_SECONDS = 5.0
+_FAVOUR = 1e4
+_CELLS_PER_WIDTH = 64
+
+
+@dataclass(frozen=True)
+class Match:
+    place: int
+    """The best place, accepted or not."""
+    confidence: float
+    """The probability that the true place is within 5 places of it."""
+    accepted: bool
+    offset: float
+    """A share of the image's width; positive when the scene lies further right than in the map."""
+    spread: float
+    """The deviation of the belief around `place`, in places."""
+    vote: float
+    """The units' vote for `place`."""
+
+
+class Localizer:
+    """Not thread-safe: give each camera its own."""
+
+    def __init__(
+        self,
+        route_map: Map,
+        *,
+        single_frame: bool = False,
+        min_confidence: float = defaults.MIN_CONFIDENCE,
+        threads: int = 1,
+    ) -> None:
+        if not 0 <= min_confidence <= 1:
+            raise VprError(f'min_confidence must be from 0 to 1, not {min_confidence}.')
+        # OpenCV has one pool a process, and waking it costs more than it saves on images so small.
+        cv2.setNumThreads(threads)
+        self.map, self.single_frame, self.min_confidence = route_map, single_frame, min_confidence
+        self.network = Network(route_map.graph, route_map.settings, threads)
+        self.calibration = CALIBRATIONS[route_map.settings.preset]
+        self.filter = SequenceFilter(route_map.places.route)
+        self._neighbours = Neighbours(route_map.places)
+        self._stamp: float | None = None
+        self._usable_stamp = -math.inf
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        single_frame: bool = False,
+        min_confidence: float = defaults.MIN_CONFIDENCE,
+        threads: int = 1,
+    ) -> 'Localizer':
+        route_map = load_map(Path(path).expanduser())
+        return cls(
+            route_map, single_frame=single_frame, min_confidence=min_confidence, threads=threads
+        )
+
+    def reset(self) -> None:
+        """Forget the earlier frames."""
+        self.filter.reset()
+
+    def localize(self, image: Array, stamp: float | None = None) -> Match:
+        """Match a uint8 grey or BGR image, taken at `stamp` seconds."""
+        view = view_of(image)
+        glimpse = Glimpse(view)
+        self._advance_clock(stamp, usable=not glimpse.blank)
+        favour = np.zeros(len(self.map.places), np.float32)
+        if self.map.settings.candidates:
+            favour[self.filter.expected_places()] = _FAVOUR
+        observation = self.network.observe(view, favour)
+        if glimpse.blank:
+            place = int(observation.votes.argmax())
+            return Match(place, 0.0, False, 0.0, 0.0, float(observation.votes[place]))
+
+        ratios = log_ratios(observation, self.calibration)
+        locator, sceptic = self.filter.update(ratios, observation.codes, glimpse)
+        by_vote = self.single_frame and observation.similarity is None
+        place = int((observation.votes if by_vote else locator.places).argmax())
+        confidence = min(float(sceptic.places[self._neighbours.near(place)].sum()), 1.0)
+        window = self._neighbours.along_route(place)
+        weights = locator.places[window]
+        return Match(
+            place=place,
+            confidence=confidence,
+            accepted=bool(confidence >= self.min_confidence),
+            offset=_offset(observation, place),
+            spread=math.sqrt((weights * (window - place) ** 2).sum() / weights.sum()),
+            vote=float(observation.votes[place]),
+        )
+
+    def _advance_clock(self, stamp: float | None, *, usable: bool) -> None:
+        if stamp is None:
+            stamp = 0.0 if self._stamp is None else self._stamp + defaults.FRAME_PERIOD
+        went_back = self._stamp is not None and stamp < self._stamp
+        if self.single_frame or went_back or stamp - self._usable_stamp > _LONGEST_GAP_SECONDS:
+            self.reset()
+        self._stamp = stamp
+        if usable:
+            self._usable_stamp = stamp
+
+
+def _offset(observation: Observation, place: int) -> float:
+    """The peak of the place's fit over the shifts, refined by a parabola."""
+    if observation.shift_fit is None:
+        return 0.0
+    fit = observation.shift_fit[:, abs(observation.candidates - place).argmin()]
+    peak = int(fit.argmax())
+    shift = float(peak - len(fit) // 2)
+    if 0 < peak < len(fit) - 1:
+        left, middle, right = fit[peak - 1 : peak + 2].tolist()
+        shift += (left - right) / (2 * (left - 2 * middle + right))
+    return shift / _CELLS_PER_WIDTH if fit[peak] > 0 else 0.0

@@ -1,0 +1,1 @@
+"""Regions, the ONNX graph, training and the map file."""

@@ -1,0 +1,122 @@
+"""The dense check: compares the query with the vote's best places, block by block.
+
+The image is 32x64 cells of edges. A patch is 4x4 cells, reduced to 32 numbers by a basis learnt
+from the route. A block is 2x2 patches, so a place is 4x8 blocks.
+"""
+
+import numpy as np
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.model.builder import FLOAT, GraphBuilder
+from region_drosonet_ros.model.edges import ORIENTATIONS, lift_shadows, oriented_edges
+from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
+from region_drosonet_ros.model.settings import Settings
+
+ROWS, COLUMNS, CHANNELS = 32, 64, ORIENTATIONS + 3
+PATCH, COMPONENTS = 4, 32
+BLOCKS, BLOCK_VALUES = ROWS * COLUMNS // (2 * PATCH) ** 2, 4 * COMPONENTS
+_SOBEL = np.outer([1, 2, 1], [-1, 0, 1]) / 4
+_SIGNED_WEIGHT, _STRENGTH_WEIGHT = 0.35, 0.6
+_SURROUNDINGS = 11
+_SOFTNESS = 1.0
+# In cells: how far the whole scene may slide, and how far each block may move on its own.
+_SLIDE, _LOOSE_SIDEWAYS, _LOOSE_UPWARDS = 12, 3, 3
+_UPWARD_PENALTY = 0.2
+REACH = _SLIDE + _LOOSE_SIDEWAYS
+# AVX2 without VNNI adds two uint8 x int8 products in 16 bits. 2 * 127 * 127 just fits.
+_QUERY_ZERO, _QUERY_SCALE, _PLACE_SCALE = 64, 63, 127
+
+
+def add_cells(g: GraphBuilder, regions: str, settings: Settings) -> str:
+    """Edges less their surroundings, from the finest grid: (1, CHANNELS, ROWS, COLUMNS)."""
+    sizes = [rows * columns for rows, columns in settings.grids]
+    finest = int(np.argmax(sizes))
+    (rows, columns), first = settings.grids[finest], sum(sizes[:finest])
+    image = g('Slice', lift_shadows(g, regions), [first], [first + rows * columns])
+    image = g('Reshape', image, [rows, columns, REGION_HEIGHT, REGION_WIDTH])
+    height, width = rows * REGION_HEIGHT, columns * REGION_WIDTH
+    image = g('Reshape', g('Transpose', image, perm=[0, 2, 1, 3]), [1, 1, height, width])
+    if (height, width) != (4 * ROWS, 4 * COLUMNS):
+        image = g('Resize', image, '', '', [1, 1, 4 * ROWS, 4 * COLUMNS], mode='linear')
+    image = g('AveragePool', image, kernel_shape=[2, 2], strides=[2, 2])
+    edges = oriented_edges(g, image, _SOBEL, stride=1, cell=(2, 2))
+    signed = g('Mul', edges.signed, _SIGNED_WEIGHT)
+    cells = g('Concat', edges.unsigned, signed, g('Mul', edges.strength, _STRENGTH_WEIGHT), axis=1)
+    surroundings = g('MatMul', _box_filter(ROWS), g('MatMul', cells, _box_filter(COLUMNS).T))
+    return g('Sub', cells, surroundings)
+
+
+def learn_basis(cells: Array, whitening: float) -> Array:
+    """The route's principal patches as convolution kernels, from cells of several places."""
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (PATCH, PATCH), axis=(2, 3))
+    patches = np.moveaxis(windows[:, :, ::3, ::3], 1, 3).reshape(-1, CHANNELS * PATCH**2)
+    variances, vectors = np.linalg.eigh(patches.T @ patches / len(patches))
+    variances, vectors = variances[-COMPONENTS:], vectors[:, -COMPONENTS:]
+    basis = vectors / (variances.clip(0) + 1e-6) ** whitening
+    basis /= np.linalg.norm(patches @ basis, axis=1).mean() + 1e-3
+    return np.asarray(basis.T.reshape(COMPONENTS, CHANNELS, PATCH, PATCH), np.float32)
+
+
+def add_patches(g: GraphBuilder, cells: str, basis: Array) -> str:
+    """A row, shorter than 1, for the patch at each cell. Flat patches stay short."""
+    components = g('Conv', cells, basis, pads=[1] * 4)
+    length = g('Sqrt', g('Add', g('ReduceSum', g('Mul', components, components), [1]), _SOFTNESS))
+    return g('Transpose', g('Reshape', g('Div', components, length), [COMPONENTS, -1]))
+
+
+def add_blocks(g: GraphBuilder, patches: str) -> str:
+    """What a map keeps of a place: int8, (BLOCKS, BLOCK_VALUES)."""
+    chosen = g('Gather', patches, _patch_indices(0, 0))
+    step, zero = np.array(1 / _PLACE_SCALE, np.float32), np.array(0, np.int8)
+    return g('Reshape', g('QuantizeLinear', chosen, step, zero), [BLOCKS, BLOCK_VALUES])
+
+
+def add_check(
+    g: GraphBuilder, patches: str, candidates: str, blocks: Array, settings: Settings
+) -> tuple[str, str]:
+    """Each candidate's similarity, and its fit at each rigid shift: (2 * REACH + 1, candidates)."""
+    shifts, count = 2 * REACH + 1, min(settings.candidates, len(blocks))
+    upwards = _LOOSE_UPWARDS if settings.loose_blocks else 0
+    zero = np.array(_QUERY_ZERO, np.uint8)
+    query = g('QuantizeLinear', patches, np.array(1 / _QUERY_SCALE, np.float32), zero)
+    query = g('Concat', query, np.full((1, COMPONENTS), zero), axis=0)  # For beyond the border.
+    # Every block position once, then the windows: far fewer small copies than in one step.
+    positions, which = np.unique(_patch_indices(upwards, REACH), axis=0, return_inverse=True)
+    every_block = g('Reshape', g('Gather', query, positions), [-1, BLOCK_VALUES])
+    windows = g('Gather', every_block, which.reshape(BLOCKS, -1).astype(np.int32))
+    stored = g('Transpose', g('Gather', blocks, candidates), perm=[1, 2, 0])
+    fits = g('Cast', g('MatMulInteger', windows, stored, zero), to=FLOAT)
+
+    rise = abs(np.arange(-upwards, upwards + 1)) / _LOOSE_UPWARDS
+    weights = (1 - _UPWARD_PENALTY * rise)[:, None] / (4 * _QUERY_SCALE * _PLACE_SCALE)
+    fits = g('Mul', g('Reshape', fits, [BLOCKS, len(rise), -1]), weights)
+    fits = g('Relu', g('Reshape', g('ReduceMax', fits, axes=[1]), [BLOCKS, shifts, count]))
+    # Squared, so that a few blocks that fit well count for more than many that fit a little.
+    fits = g('Mul', fits, fits)
+    rigid = g('ReduceMean', fits, axes=[0], keepdims=0)
+    if settings.loose_blocks:
+        moves = range(2 * _LOOSE_SIDEWAYS + 1)
+        fits = g('Max', *(g('Slice', fits, [m], [m + 2 * _SLIDE + 1], [1]) for m in moves))
+    per_slide = g('ReduceMean', fits, axes=[0], keepdims=0)
+    return g('Sqrt', g('ReduceMax', per_slide, axes=[0], keepdims=0)), rigid
+
+
+def _patch_indices(upwards: int, sideways: int) -> Array:
+    """For each block, vertical move and shift, the rows of its four patches; -1 off the image."""
+    block_row, block_column, down, across, patch_row, patch_column = np.ix_(
+        range(0, ROWS, 2 * PATCH),
+        range(0, COLUMNS, 2 * PATCH),
+        range(-upwards, upwards + 1),
+        range(-sideways, sideways + 1),
+        (0, PATCH),
+        (0, PATCH),
+    )
+    rows, columns = ROWS - PATCH + 3, COLUMNS - PATCH + 3
+    row, column = 1 + block_row + down + patch_row, 1 + block_column + across + patch_column
+    inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
+    return np.where(inside, row * columns + column, -1).astype(np.int32).reshape(-1, 4)
+
+
+def _box_filter(size: int) -> Array:
+    near = abs(np.arange(size)[:, None] - np.arange(size)) <= _SURROUNDINGS // 2
+    return np.asarray(near / near.sum(axis=1, keepdims=True), np.float32)

@@ -1,0 +1,82 @@
+"""Putting the ONNX graphs together: the map's, and the parts of it that training runs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.model import dense_check, units
+from region_drosonet_ros.model.builder import FLOAT, INT8, INT64, UINT8, GraphBuilder
+from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
+from region_drosonet_ros.model.settings import Settings
+
+# Without a dense check, candidates are only the places that the confidence looks at.
+_PLAIN_CANDIDATES = 24
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Everything that comes before the places' own weights."""
+
+    settings: Settings
+    projections: Array
+    route_mean: Array | None = None
+    basis: Array | None = None
+
+
+def statistics_graph(encoder: Encoder) -> bytes:
+    """Gives what the route's mean and the dense check's basis are learnt from."""
+    g, regions = _start(encoder.settings)
+    activity = units.add_activity(g, regions, encoder.settings, encoder.projections)
+    g.output('activity', activity, FLOAT)
+    g.output('cells', dense_check.add_cells(g, regions, encoder.settings), FLOAT)
+    return g.serialize()
+
+
+def codes_graph(encoder: Encoder) -> bytes:
+    g, regions = _start(encoder.settings)
+    g.output('codes', _codes(g, regions, encoder), UINT8)
+    return g.serialize()
+
+
+def blocks_graph(encoder: Encoder) -> bytes:
+    g, regions = _start(encoder.settings)
+    g.output('blocks', dense_check.add_blocks(g, _patches(g, regions, encoder)), INT8)
+    return g.serialize()
+
+
+def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | None) -> bytes:
+    settings, places = encoder.settings, classifiers.weights.shape[2]
+    g, regions = _start(settings)
+    codes = _codes(g, regions, encoder)
+    scores = units.add_scores(g, codes, settings, classifiers)
+    votes = units.add_vote(g, scores, places, settings.top_k)
+    favour = g.input('favour', FLOAT, [places], default=np.zeros(places, np.float32))
+    count = min(settings.candidates or _PLAIN_CANDIDATES, places)
+    _, candidates = g.several(2, 'TopK', g('Add', votes, favour), [count])
+    g.output('scores', scores, FLOAT, [settings.units, places])
+    g.output('codes', codes, UINT8, [settings.units, settings.hidden])
+    g.output('votes', votes, FLOAT, [places])
+    g.output('candidates', candidates, INT64, [count])
+    if blocks is not None:
+        patches = _patches(g, regions, encoder)
+        similarity, shift_fit = dense_check.add_check(g, patches, candidates, blocks, settings)
+        g.output('similarity', similarity, FLOAT, [count])
+        g.output('shift_fit', shift_fit, FLOAT, [2 * dense_check.REACH + 1, count])
+    return g.serialize()
+
+
+def _start(settings: Settings) -> tuple[GraphBuilder, str]:
+    g = GraphBuilder()
+    return g, g.input('regions', UINT8, [settings.regions, REGION_HEIGHT, REGION_WIDTH])
+
+
+def _codes(g: GraphBuilder, regions: str, encoder: Encoder) -> str:
+    activity = units.add_activity(g, regions, encoder.settings, encoder.projections)
+    return units.add_codes(g, activity, encoder.settings, encoder.route_mean)
+
+
+def _patches(g: GraphBuilder, regions: str, encoder: Encoder) -> str:
+    assert encoder.basis is not None
+    cells = dense_check.add_cells(g, regions, encoder.settings)
+    return dense_check.add_patches(g, cells, encoder.basis)

@@ -1,0 +1,1 @@
+"""From bags, folders and videos to frames, poses and places."""

@@ -1,0 +1,80 @@
+"""Poses as rows of (x, y, z, qx, qy, qz, qw), with NaN for a pose that is not known."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from region_drosonet_ros import defaults
+from region_drosonet_ros.arrays import Array
+
+ROUTE_FRAME = 'vpr_route'
+"""The frame of poses from odometry, whose own frame starts anew at each boot."""
+UNKNOWN = np.full(7, np.nan)
+_HOLD_SECONDS = 0.2
+_MAX_GAP_SECONDS, _MAX_GAP_METRES = 2.0, 1.0
+
+
+@dataclass(frozen=True)
+class PoseOptions:
+    source: str = 'auto'
+    """`auto`, `none`, `tf` or a topic."""
+    map_frame: str = defaults.MAP_FRAME
+    base_frame: str = defaults.BASE_FRAME
+
+
+@dataclass(frozen=True)
+class FramePoses:
+    """A pose for each frame of a recording."""
+
+    poses: Array
+    frame_id: str
+    source: str
+
+
+def compose(outer: Array, inner: Array) -> Array:
+    """Poses given relative to `outer`, in the frame that `outer` is given in."""
+    axis, scalar = outer[:, 3:6], outer[:, 6:]
+    twist = 2 * np.cross(axis, inner[:, :3])
+    position = outer[:, :3] + inner[:, :3] + scalar * twist + np.cross(axis, twist)
+    inner_axis, inner_scalar = inner[:, 3:6], inner[:, 6:]
+    return np.hstack(
+        [
+            position,
+            scalar * inner_axis + inner_scalar * axis + np.cross(axis, inner_axis),
+            scalar * inner_scalar - (axis * inner_axis).sum(axis=1, keepdims=True),
+        ]
+    )
+
+
+def interpolate(times: Array, poses: Array, at: Array) -> Array:
+    """The poses at the times `at`; unknown beyond the samples, and where they have a hole."""
+    if len(times) == 1:
+        return np.repeat(poses, len(at), axis=0)
+    after = np.clip(np.searchsorted(times, at), 1, len(times) - 1)
+    start, end = poses[after - 1], poses[after]
+    gap = times[after] - times[after - 1]
+    share = np.clip((at - times[after - 1]) / np.maximum(gap, 1e-9), 0, 1)[:, None]
+    # q and -q are one rotation: take the short way round.
+    end[(start[:, 3:] * end[:, 3:]).sum(axis=1) < 0, 3:] *= -1
+    result: Array = start + share * (end - start)
+    result[:, 3:] /= np.linalg.norm(result[:, 3:], axis=1, keepdims=True)
+    nearest_sample = np.minimum(abs(at - times[after - 1]), abs(at - times[after]))
+    outside = (at < times[0]) | (at > times[-1])
+    hole = (gap > _MAX_GAP_SECONDS) & (distance(start, end) > _MAX_GAP_METRES)
+    result[(outside | hole) & (nearest_sample > _HOLD_SECONDS)] = np.nan
+    return result
+
+
+def distance(first: Array, second: Array) -> Array:
+    return np.asarray(np.linalg.norm(first[..., :3] - second[..., :3], axis=-1))
+
+
+def rotation_between(first: Array, second: Array) -> Array:
+    """In radians, about any axis."""
+    alignment = np.abs((first[..., 3:] * second[..., 3:]).sum(axis=-1))
+    return np.asarray(2 * np.arccos(np.minimum(alignment, 1)))
+
+
+def yaw(poses: Array) -> Array:
+    x, y, z, w = poses[..., 3:].T
+    return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))

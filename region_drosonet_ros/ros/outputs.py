@@ -1,0 +1,82 @@
+"""The topics that the node publishes about its matches."""
+
+import numpy as np
+from geometry_msgs.msg import Pose, PoseStamped, PoseWithCovarianceStamped, Vector3Stamped
+from nav_msgs.msg import Path
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from sensor_msgs.msg import Image
+from std_msgs.msg import Header
+from vision_msgs.msg import Classification, ObjectHypothesis
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.localization.localizer import Match
+from region_drosonet_ros.localization.picture import draw_match
+from region_drosonet_ros.localization.uncertainty import pose_variances
+from region_drosonet_ros.model.map_file import Map
+from region_drosonet_ros.ros.parameters import Parameters
+
+
+class Outputs:
+    def __init__(self, node: Node, route_map: Map, parameters: Parameters) -> None:
+        self._node, self._map, self._parameters = node, route_map, parameters
+        self._match = node.create_publisher(Classification, '~/match', 10)
+        self._pose = node.create_publisher(PoseWithCovarianceStamped, '~/pose', 10)
+        self._offset = node.create_publisher(Vector3Stamped, '~/offset', 10)
+        self._debug_image = node.create_publisher(Image, '~/debug_image', 1)
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._route = node.create_publisher(Path, '~/route', latched)
+        self._shown_pose_frame = -1
+        if route_map.places.has_pose.any():
+            self._show_route_of(int(route_map.places.has_pose.argmax()))
+
+    def close(self) -> None:
+        for publisher in self._match, self._pose, self._offset, self._debug_image, self._route:
+            self._node.destroy_publisher(publisher)
+
+    def publish(self, header: Header, match: Match, view: Array) -> None:
+        answer = Classification(header=header)
+        if match.accepted:
+            answer.results = [ObjectHypothesis(class_id=str(match.place), score=match.confidence)]
+        self._match.publish(answer)
+        if match.accepted and self._map.settings.candidates:
+            offset = Vector3Stamped(header=header)
+            offset.vector.x = match.offset
+            self._offset.publish(offset)
+        if match.accepted and self._map.places.has_pose[match.place]:
+            self._pose.publish(self.pose_of(header, match))
+            self._show_route_of(match.place)
+        if self._debug_image.get_subscription_count():
+            from cv_bridge import CvBridge
+
+            image = CvBridge().cv2_to_imgmsg(draw_match(view, match, self._map), 'bgr8')
+            image.header = header
+            self._debug_image.publish(image)
+
+    def pose_of(self, header: Header, match: Match) -> PoseWithCovarianceStamped:
+        places, floors = self._map.places, self._parameters
+        message = PoseWithCovarianceStamped()
+        message.header.stamp = header.stamp
+        message.header.frame_id = places.route_of(match.place).frame_id
+        _fill(message.pose.pose, places.pose[match.place])
+        variances = pose_variances(places, match, floors.min_position_sigma, floors.min_yaw_sigma)
+        message.pose.covariance = np.diag(variances).ravel()
+        return message
+
+    def _show_route_of(self, place: int) -> None:
+        """A path has one frame, so it shows the places that share this one's."""
+        places = self._map.places
+        if places.pose_frame[place] == self._shown_pose_frame:
+            return
+        self._shown_pose_frame = places.pose_frame[place]
+        header = Header(frame_id=places.route_of(place).frame_id)
+        path = Path(header=header)
+        for pose in places.pose[places.has_pose & (places.pose_frame == self._shown_pose_frame)]:
+            path.poses.append(PoseStamped(header=header))
+            _fill(path.poses[-1].pose, pose)
+        self._route.publish(path)
+
+
+def _fill(message: Pose, pose: Array) -> None:
+    point, turn = message.position, message.orientation
+    point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w = pose.tolist()

@@ -1,0 +1,35 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = 'region_drosonet_ros'
+COMMANDS = ('train', 'localize', 'evaluate', 'info', 'play', 'vpr_node')
+
+setup(
+    name=NAME,
+    version='0.1.0',
+    description='Fast visual place recognition for ROS 2 with RegionDrosoNet.',
+    license='Apache-2.0',
+    python_requires='>=3.10',
+    packages=find_packages(include=[NAME, f'{NAME}.*']),
+    package_data={NAME: ['py.typed']},
+    data_files=[
+        ('share/ament_index/resource_index/packages', [f'resource/{NAME}']),
+        (f'share/{NAME}', ['package.xml']),
+        (f'share/{NAME}/launch', glob('launch/*.launch.py')),
+        (f'share/{NAME}/config', glob('config/*')),
+        (f'share/{NAME}/models', glob('models/demo_route.onnx')),
+    ],
+    install_requires=[
+        'matplotlib',
+        'numpy',
+        'onnx',
+        'onnxruntime',
+        'opencv-python-headless',
+        'pillow',
+        'rosbags>=0.11',
+        'tqdm',
+    ],
+    extras_require={'test': ['pytest']},
+    entry_points={'console_scripts': [f'{name} = {NAME}.cli.main:script' for name in COMMANDS]},
+)
