@@ -20,7 +20,7 @@ from region_drosonet_ros.model.network import Network
 
 OFF_MAP_MARGIN = 10
 # Brings the features to one size, which the optimiser needs.
-_SCALE = np.array([100, 100, 1, 1, 1])
+_SCALE = np.array([100, 100, 1, 1, 1, 1])
 
 
 class Sample(NamedTuple):
@@ -34,16 +34,19 @@ class Sample(NamedTuple):
 
 
 def collect(pairs: list[Pair], preset: str) -> list[Sample]:
-    """Each pair whole; then half of it as the map, with the rest and other data sets off it."""
+    """Each pair whole; then a part of it as the map, with the rest and other data sets off it."""
     samples = []
     for pair in pairs:
         count = len(pair.reference)
-        for places in count, count // 2:
+        for places in count, count // 2, 25:
             route_map = map_of(pair.reference[:places], preset)
             network = Network(route_map.graph, route_map.settings)
             shown = [(pair.query[frame], frame) for frame in range(places)]
             if places < count:
-                beyond = pair.query[places + OFF_MAP_MARGIN :] + foreign_views(pair, pairs)[::3]
+                beyond = (
+                    pair.query[places + OFF_MAP_MARGIN :][:places]
+                    + foreign_views(pair, pairs)[:: 3 * count // places // 2]
+                )
                 shown += [(view, -count) for view in beyond]
             seen = [network.observe(view, np.zeros(places, np.float32)) for view, _ in shown]
             truth = np.array([frame for _, frame in shown])
@@ -60,15 +63,15 @@ def fit(samples: list[Sample], left_out: str | None = None) -> Calibration:
 
     def loss(scaled: Array) -> float:
         weights, total = scaled * _SCALE, 0.0
-        miss = np.exp(weights[4])
+        miss = np.exp(weights[-1])
         for sample in used:
-            odds = np.exp((sample.features @ weights[:4]).clip(-40, 40)) / sample.places
+            odds = np.exp((sample.features @ weights[:-1]).clip(-40, 40)) / sample.places
             on_map = np.where(sample.right.any(axis=1), (odds * sample.right).sum(axis=1), miss)
             chance = np.where(sample.off_map, 1, on_map) / (1 + miss + odds.sum(axis=1))
             total -= np.log(chance).mean() / names.count(sample.data_set)
         return total
 
-    return Calibration(*(minimize(loss, np.zeros(5)).x * _SCALE).round(2).tolist())
+    return Calibration(*(minimize(loss, np.zeros(len(_SCALE))).x * _SCALE).round(2).tolist())
 
 
 def with_swapped(pairs: list[Pair]) -> list[Pair]:

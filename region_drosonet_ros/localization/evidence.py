@@ -1,5 +1,6 @@
 """How much a frame speaks for each place, against the robot being off the map."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.model.network import Observation
 
-# Likeness beyond this is no more proof, so two equal places stay about equal.
-_SATURATION = 15.0
+# Beyond this, likeness adds ever less proof, so two good lookalikes stay about equal.
+_SATURATION = 10.0
+_SMALL_MAP = 100
 
 
 class Calibration(NamedTuple):
@@ -17,6 +19,7 @@ class Calibration(NamedTuple):
     similarity: float
     blandness: float
     vote: float
+    small_map: float
     bias: float
     miss: float
     """The log likelihood ratio of a place that is no candidate, and the least that any gets."""
@@ -24,33 +27,37 @@ class Calibration(NamedTuple):
 
 # Fitted by `python -m benchmarks.calibration`.
 CALIBRATIONS = {
-    'robust': Calibration(similarity=219.28, blandness=-97.64, vote=0.57, bias=-1.03, miss=-2.7),
-    'paper': Calibration(similarity=0.0, blandness=0.0, vote=1.0, bias=-1.0, miss=-1.0),
+    'robust': Calibration(218.97, -122.37, 0.62, -2.41, -0.67, -3.41),
+    'paper': Calibration(
+        similarity=0.0, blandness=0.0, vote=0.77, small_map=0, bias=1.29, miss=-1.74
+    ),
 }
 
 
 def features(observation: Observation) -> Array:
-    """Each candidate's leads over the middle candidate, and a 1: (candidates, 4).
+    """Each candidate's leads over the middle candidate, the map's smallness and a 1.
 
     Most candidates are the best of the wrong places. They score higher in a larger map or a more
     monotonous scene, so measuring against them allows for both. Blandness is how well a place fits
-    at any shift at all, as long lines and bare walls do.
+    at any shift at all, as long lines and bare walls do. In a small map the middle candidate is no
+    lookalike at all, so any lead over it means less.
     """
     votes, candidates = observation.votes, observation.candidates
-    values = np.zeros((4, len(candidates)))
+    values = np.zeros((5, len(candidates)))
     if observation.similarity is not None and observation.shift_fit is not None:
         values[0] = observation.similarity
         values[1] = np.sqrt(observation.shift_fit.sum(axis=0) / len(observation.shift_fit))
     values[2] = votes[candidates] / (votes.std() + 1e-9)
     values -= np.sort(values)[:, (len(candidates) - 1) // 2, None]
-    values[3] = 1
+    values[3] = max(math.log(_SMALL_MAP / len(votes)), 0)
+    values[4] = 1
     return values.T
 
 
 def log_ratios(observation: Observation, calibration: Calibration) -> Array:
     """For every place."""
-    raw = (features(observation) * calibration[:4]).sum(axis=1)
+    raw = (features(observation) * calibration[:-1]).sum(axis=1)
     ratios = np.full(len(observation.votes), calibration.miss)
-    saturated = _SATURATION * np.tanh(raw / _SATURATION)
+    saturated = _SATURATION * np.arcsinh(raw / _SATURATION)
     ratios[observation.candidates] = np.maximum(saturated, calibration.miss)
     return ratios

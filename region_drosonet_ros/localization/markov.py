@@ -15,7 +15,7 @@ _HABIT, _LEARNING_RATE = 0.8, 0.3
 _SPEED_DRIFT = np.array([0.15, 0.7, 0.15])
 # Chances, at each step, of leaving the map, of joining it and of being carried elsewhere on it.
 _LEAVE, _JOIN, _JUMP = 0.002, 0.001, 0.001
-_ON_MAP_AT_START = 1 / 3
+_ON_MAP_AT_START = 0.3
 
 
 class Belief(NamedTuple):
@@ -52,6 +52,14 @@ class RouteModel:
         total = came_by.sum() + 1e-30
         share = _LEARNING_RATE * min(total / prior.places[best], 1) * after.places[best]
         return np.asarray((1 - share) * motion + share * came_by / total)
+
+    def reshaped(self, belief: Belief, model: Belief) -> Belief:
+        """Within a step of `model`'s best place, share out `belief` as `model` does."""
+        centre = self._cells[model.places.argmax()]
+        window = slice(*np.searchsorted(self._cells, [centre - _REACH, centre + _REACH + 1]))
+        places, shape = belief.places.copy(), model.places[window]
+        places[window] = shape * (places[window].sum() / shape.sum())
+        return Belief(places, belief.off_map)
 
     def _padded(self, belief: Belief) -> Array:
         cells = np.zeros(self._cells[-1] + _REACH + 1)

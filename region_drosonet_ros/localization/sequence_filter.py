@@ -27,6 +27,8 @@ TRUST = 0.5
 _LOCATOR_WEIGHT, _LOCATOR_BIAS = 0.6, 1.0
 # How much of a place's earlier evidence is taken off its next, and how slowly that is forgotten.
 _REPEAT_DISCOUNT, _MEMORY = 0.88, 0.97
+# A frame may match this much worse than the recent ones before that itself counts against.
+_USUAL_DIP, _USUAL_MEMORY = 9.0, 0.7
 _EXPECTED_PLACES, _EXPECTED_FROM = 8, 0.02
 
 
@@ -43,6 +45,7 @@ class _Step(NamedTuple):
     """None in the first step, whose evidence is all new."""
     already_said: Array
     least_off_map: float
+    usual_match: float
 
 
 class SequenceFilter:
@@ -53,7 +56,8 @@ class SequenceFilter:
     def reset(self) -> None:
         unknown = Estimate(self._model.unknown, self._model.unknown)
         self._said = np.zeros(len(unknown.locator.places))
-        self._step = _Step(unknown, None, self._said, 0)
+        self._step = _Step(unknown, None, self._said, 0, 0)
+        self._usual_match = 0.0
         self._estimate = self._at_step = unknown
         self._motion = self._model.any_motion
         self._next = unknown
@@ -81,9 +85,11 @@ class SequenceFilter:
         if changes:
             least_off_map = self._at_step.sceptic.off_map if min(changes) < 0.5 else 0
             already_said = _REPEAT_DISCOUNT * self._said
-            self._step = _Step(self._next, min(changes[-1], 1), already_said, least_off_map)
+            weight = min(changes[-1], 1)
+            self._step = _Step(self._next, weight, already_said, least_off_map, self._usual_match)
         self._estimate = self._weigh(log_ratios)
         self._said = np.maximum(_MEMORY * self._said, log_ratios)
+        self._usual_match += (1 - _USUAL_MEMORY) * (log_ratios.max() - self._usual_match)
         self._recent_codes.append(packed)
         self._prepare_next_step()
         return self._estimate
@@ -100,16 +106,18 @@ class SequenceFilter:
         self._expected = likely[np.argsort(-places[likely])[:_EXPECTED_PLACES]]
 
     def _weigh(self, log_ratios: Array) -> Estimate:
-        prior, weight, already_said, least_off_map = self._step
+        prior, weight, already_said, least_off_map, usual_match = self._step
         if weight is None:
             belief = prior.sceptic.updated(log_ratios)
             return Estimate(belief, belief)
         locator = prior.locator.updated(weight * _LOCATOR_WEIGHT * (log_ratios + _LOCATOR_BIAS))
         # Evidence against counts half, since someone in the way looks the same as being lost.
         news = np.maximum(log_ratios - already_said, np.minimum(log_ratios / 2, 0))
-        sceptic = prior.sceptic.updated(weight * self._trust * news)
+        collapse = np.maximum(usual_match - _USUAL_DIP - np.maximum(log_ratios, 0), 0)
+        sceptic = prior.sceptic.updated(weight * self._trust * news - collapse)
         if sceptic.off_map < least_off_map:
             # A view seen a moment ago may move the belief, but not strengthen it.
             places = sceptic.places * (1 - least_off_map) / (1 - sceptic.off_map)
             sceptic = Belief(places, least_off_map)
-        return Estimate(locator, sceptic)
+        # The sceptic judges whether the track is real; the locator knows better where on it.
+        return Estimate(locator, self._model.reshaped(sceptic, locator))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.recordings.bag_files import TF_MESSAGE, BagFiles, Topic, absolute
@@ -70,21 +71,23 @@ def read_poses(bag: BagFiles, camera: Topic, options: PoseOptions) -> FramePoses
 
     if chain := _chain(links, map_frame, base_frame):
         return poses(chain, f'/tf, {map_frame} to {base_frame}')
+    odometry_chain = _chain(links, 'odom', base_frame)
+    named_map = map_frame != defaults.MAP_FRAME
+    named_base = base_frame != defaults.BASE_FRAME and not odometry_chain
     usable = [topic for topic in topics if topic.name in tracks and len(tracks[topic.name].rows)]
-    if usable:
-        topic = max(usable, key=lambda each: ('filtered' in each.name, each.messages))
-        return poses([tracks[topic.name]], topic.name, odometry=topic.type == _ODOMETRY)
-    named_frames = options != PoseOptions(options.source)
-    if chain := _chain(links, 'odom', base_frame):
-        return poses(chain, f'/tf, odom to {base_frame}')
-    if options.source != 'auto' or named_frames:
+    if links and (named_map or named_base or (options.source != 'auto' and not odometry_chain)):
         frames = sorted({*links, *(link.parent for link in links.values())})
         raise VprError(
             f'The bag has no transform from {map_frame} to {base_frame}; set --map-frame and '
             f'--base-frame. Its frames are: {", ".join(frames)}.'
-            if links
-            else f'The bag has no usable poses on {options.source}.'
         )
+    if usable:
+        topic = max(usable, key=lambda each: ('filtered' in each.name, each.messages))
+        return poses([tracks[topic.name]], topic.name, odometry=topic.type == _ODOMETRY)
+    if odometry_chain:
+        return poses(odometry_chain, f'/tf, odom to {base_frame}')
+    if options.source != 'auto':
+        raise VprError(f'The bag has no usable poses on {options.source}.')
     return None
 
 

@@ -1,0 +1,149 @@
+"""Localizer.localize and training, beside the paper's method in the same run."""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import cv2
+import numpy as np
+
+from benchmarks.data import map_of, print_table, public_pairs
+from region_drosonet_ros import Localizer
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.recordings.pixels import decode_message
+from region_drosonet_ros.recordings.view import view_of
+from tools.bag_writer import jpeg_image, raw_image
+from tools.processes import command
+from tools.rendered_route import Pass, Route
+
+_FRAMES = 200
+
+
+def median_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
+    times = []
+    for each in inputs:
+        start = time.perf_counter()
+        function(each)
+        times.append(time.perf_counter() - start)
+    return 1000 * median(times)
+
+
+def rendered_views(count: int) -> list[Array]:
+    """Half a metre apart, on as many routes as it takes."""
+    routes = [Route(100, seed) for seed in range(-(-count // 200))]
+    trip = Pass(size=(256, 192))
+    return [view_of(routes[i // 200].image(i % 200 / 2, trip)) for i in range(count)]
+
+
+def queries(size: tuple[int, int]) -> list[Array]:
+    """Far enough apart that the filter takes a full step on each."""
+    route, trip = Route(100, 0), Pass(sideways=0.3, dusk=True, size=(640, 480))
+    return [cv2.resize(route.image(frame / 2 + 0.2, trip), size) for frame in range(_FRAMES)]
+
+
+class Baseline:
+    def __init__(self, invocation: str) -> None:
+        self._command = shlex.split(invocation)
+
+    def __call__(self, *arguments: object) -> dict[str, Any]:
+        # It runs in a venv of its own, with the threads that it chooses.
+        ours = ('_ROS_WHEELS', 'OPENBLAS_NUM', 'OPENCV_')
+        environment = {k: v for k, v in os.environ.items() if not k.startswith(ours)}
+        output = subprocess.check_output([*self._command, *map(str, arguments)], env=environment)
+        return dict(json.loads(output))
+
+
+def latency(baseline: Baseline, views: list[Array], folder: Path) -> None:
+    frames = queries((640, 480))
+    cv2.imwrite(str(folder / 'frame.png'), frames[0])
+
+    def row(preset: str, places: int) -> list[object]:
+        route_map = map_of(views[:places], preset)
+        theirs = baseline('latency', folder / 'frame.png', '--places', places)['median_ms']
+        ours = median_ms(Localizer(route_map).localize, frames)
+        single = median_ms(Localizer(route_map, single_frame=True).localize, frames)
+        return [preset, places, theirs, ours, single, f'{theirs / ours:.1f}x']
+
+    cases = [('robust', 200), ('robust', 1000), ('robust', 10_000), ('paper', 1000)]
+    header = ['Preset', 'Places', 'Baseline ms', 'Ours ms', 'Single-frame ms', 'Faster']
+    print_table(header, (row(*case) for case in cases))
+
+
+def frame_sizes(views: list[Array]) -> None:
+    localizer = Localizer(map_of(views[:1000]))
+
+    def row(size: tuple[int, int]) -> list[object]:
+        frames = queries(size)[:100]
+        raw, jpegs = ([make(1, frame) for frame in frames] for make in (raw_image, jpeg_image))
+        return [
+            '{}x{}'.format(*size),
+            median_ms(localizer.localize, frames),
+            *(
+                median_ms(lambda each: localizer.localize(decode_message(each).view), messages)
+                for messages in (raw, jpegs)
+            ),
+            median_ms(decode_message, jpegs),
+            median_ms(lambda each: cv2.imdecode(each.data, cv2.IMREAD_COLOR), jpegs),
+        ]
+
+    header = ['Ms to match', 'Array', 'Raw message', 'JPEG', 'Its decoding', 'Colour imdecode']
+    print_table(header, map(row, [(640, 480), (1920, 1080)]))
+
+
+def training(baseline: Baseline, data: Path, folder: Path) -> None:
+    summer, winter = data / 'nordland/summer', data / 'nordland/winter'
+    theirs = baseline('accuracy', summer, winter, '--tolerance', 1)
+    print(f'\nBaseline on Nordland: {theirs}')
+
+    def row(preset: str) -> list[object]:
+        path, start = folder / f'{preset}.onnx', time.perf_counter()
+        subprocess.check_output(command('train', summer, '--preset', preset, '-o', path))
+        seconds = time.perf_counter() - start
+        ratio = f'{theirs["train_s"] / seconds:.1f}x'
+        return [preset, theirs['train_s'], seconds, ratio, path.stat().st_size / 1e6]
+
+    header = ['Training 1,000 places', 'Baseline s', 'Ours s', 'Faster', 'Map MB']
+    print_table(header, map(row, ['robust', 'paper']))
+
+
+def large_map_recall(views: list[Array], data: Path) -> None:
+    pairs = public_pairs(data)
+
+    def recall(reference: list[Array], query: list[Array], tolerance: int, **mode: Any) -> float:
+        localizer = Localizer(map_of(reference), **mode)
+        places = np.array([localizer.localize(view).place for view in query])
+        return float(np.mean(abs(places - np.arange(len(query))) <= tolerance))
+
+    def row(index: int) -> list[object]:
+        name, data_set, reference, query, tolerance = pairs[index]
+        others = {p.data_set: p.reference for p in pairs if p.data_set != data_set}
+        large = [*reference, *(view for each in others.values() for view in each), *views][:10_000]
+        return [name, *(recall(m, query, tolerance, single_frame=True) for m in (reference, large))]
+
+    print_table(['Single-frame recall@1', 'Alone', 'Among 10,000 places'], map(row, (0, 1, 4)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('baseline', help="the baseline's command, such as 'python baseline.py'")
+    parser.add_argument('--data', type=Path, help='the public data sets: also time training')
+    arguments = parser.parse_args()
+    baseline, views = Baseline(arguments.baseline), rendered_views(10_000)
+    with tempfile.TemporaryDirectory() as folder:
+        latency(baseline, views, Path(folder))
+        frame_sizes(views)
+        if arguments.data:
+            training(baseline, arguments.data, Path(folder))
+            large_map_recall(views, arguments.data)
+
+
+if __name__ == '__main__':
+    main()

@@ -1,0 +1,140 @@
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from helpers import map_of, route_of
+from onnx import numpy_helper
+
+from region_drosonet_ros.model import adam, units
+from region_drosonet_ros.model.builder import FLOAT, GraphBuilder
+from region_drosonet_ros.model.regions import partition
+from region_drosonet_ros.model.settings import PRESETS
+from region_drosonet_ros.recordings.view import view_of
+
+GRIDS = PRESETS['paper'].grids
+
+
+@pytest.fixture(scope='module')
+def paper(images):
+    return map_of(route_of(images[:30]), preset='paper')
+
+
+def session_of(model):
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, ['CPUExecutionProvider'])
+
+
+def test_regions_are_area_averages_of_the_grid_cells():
+    view = np.random.default_rng(0).integers(0, 256, (128, 256), np.uint8)
+    expected = [
+        cell.reshape(32, cell.shape[0] // 32, 64, -1).mean(axis=(1, 3))
+        for rows, columns in GRIDS
+        for band in np.split(view, rows)
+        for cell in np.split(band, columns, axis=1)
+    ]
+    assert len(expected) == 41
+    assert np.abs(partition(view, GRIDS) - np.array(expected)).max() <= 1
+
+
+def test_paper_graph_agrees_with_the_equations_in_floats(paper, images, dusk):
+    projections = units.draw_projections(paper.settings, np.random.default_rng(0)).astype(float)
+    assert set(np.unique(projections)) == {0, 1}
+    assert (projections.sum(axis=1) == 205).all()
+
+    def codes_of(image):
+        pixels = partition(view_of(image), GRIDS).reshape(41, 1, 2048).astype(float)
+        activity = (pixels @ projections).reshape(82, 192)
+        return activity > np.sort(activity)[:, 95:96]
+
+    taught = np.array([codes_of(image) for image in images[:30]])
+    seeds = [np.random.default_rng([0, unit, 1]) for unit in range(82)]
+    weights = np.array([adam.fit_unit(taught[:, unit], seeds[unit]) for unit in range(82)])
+    session = session_of(paper.graph)
+    for shot in dusk[:40:8]:
+        codes = codes_of(shot.image)
+        scores = np.exp(np.einsum('uh,uhp->up', codes, weights))
+        scores /= scores.sum(axis=1, keepdims=True)
+        votes = np.where(scores >= np.sort(scores)[:, -20:-19], scores, 0).sum(axis=0)
+        regions = partition(view_of(shot.image), GRIDS)
+        got = session.run(['codes', 'scores', 'votes'], {'regions': regions})
+        assert np.array_equal(got[0], codes)
+        assert got[1] == pytest.approx(scores, abs=0.01)
+        assert got[2] == pytest.approx(votes, abs=0.06)
+
+
+def test_adam_follows_its_definition():
+    codes = np.random.default_rng(1).integers(0, 2, (300, 16))
+    weights = np.random.default_rng(2).uniform(-1, 1, (16, 300)) / 4
+    first = second = 0
+    for epoch in range(1, 201):
+        chances = np.exp(codes @ weights)
+        gradient = codes.T @ (chances / chances.sum(axis=1, keepdims=True) - np.eye(300)) / 300
+        first, second = 0.9 * first + 0.1 * gradient, 0.999 * second + 0.001 * gradient**2
+        weights -= 1e-3 * first / (1 - 0.9**epoch) / (np.sqrt(second / (1 - 0.999**epoch)) + 1e-8)
+    assert adam.fit_unit(codes, np.random.default_rng(2)) == pytest.approx(weights, abs=1e-3)
+
+
+@pytest.mark.parametrize('seed', range(20))
+def test_vote_sums_each_units_top_k(seed):
+    random = np.random.default_rng(seed)
+    count, places, top_k = random.integers(1, (90, 60, 30)).tolist()
+    scores = random.normal(size=(count, places)).astype(np.float32)
+    g = GraphBuilder()
+    given = g.input('scores', FLOAT, [count, places])
+    g.output('votes', units.add_vote(g, given, places, top_k), FLOAT)
+    expected = np.zeros(places)
+    for row in scores:
+        best = np.argsort(-row)[:top_k]
+        expected[best] += row[best]
+    (votes,) = session_of(g.serialize()).run(None, {'scores': scores})
+    assert votes == pytest.approx(expected, abs=1e-4)
+
+
+def test_map_is_a_stock_onnx_model(folder_map, paper, images):
+    onnx.checker.check_model(str(folder_map), full_check=True)
+    onnx.checker.check_model(paper.graph, full_check=True)
+    session = session_of(str(folder_map))
+    assert [(each.name, each.shape) for each in session.get_inputs()] == [('regions', [41, 32, 64])]
+    scores = session.run(None, {'regions': partition(view_of(images[7]), GRIDS)})[0]
+    assert scores.shape == (82, 80)
+    assert scores.sum(axis=0).argmax() == 7
+    assert session.get_modelmeta().custom_metadata_map['region_drosonet.format_version'] == '1'
+
+
+@pytest.mark.parametrize('preset', ['robust', 'paper'])
+def test_no_integer_product_can_saturate(preset, folder_map, paper):
+    """AVX2 without VNNI adds each pair of uint8 x int8 products in an int16.
+
+    The bound on each uint8 operand is derived from the operators, so it holds for any image.
+    ARM widens to 32 bits, where the longest sum has to fit.
+    """
+    graph = onnx.load_from_string(
+        paper.graph if preset == 'paper' else folder_map.read_bytes()
+    ).graph
+    constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
+    makers = {name: node for node in graph.node for name in node.output}
+
+    def largest(name):
+        if name in constants:
+            return np.abs(constants[name].astype(float)).max()
+        if name not in makers:
+            return 255
+        kind, inputs = makers[name].op_type, makers[name].input
+        if kind == 'Greater':
+            return 1
+        if kind == 'Div' and makers[inputs[1]].op_type == 'Sqrt':
+            return 1  # A component over its vector's length.
+        if kind == 'QuantizeLinear':
+            return min(255, np.rint(largest(inputs[0]) / largest(inputs[1])) + largest(inputs[2]))
+        if kind in ('Cast', 'Split', 'Gather', 'Reshape', 'Transpose', 'Flatten'):
+            return largest(inputs[0])
+        combine = {'Add': sum, 'Mul': np.prod, 'Concat': max}.get(kind)
+        return combine([largest(each) for each in inputs]) if combine else np.inf
+
+    products = [node for node in graph.node if node.op_type == 'MatMulInteger']
+    assert len(products) > 82
+    for node in products:
+        product = largest(node.input[0]) * largest(node.input[1])
+        assert 2 * product < 2**15
+        assert 2048 * product < 2**31

@@ -1,0 +1,123 @@
+import json
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from conftest import run, write_folder
+
+from region_drosonet_ros import Localizer, VprError
+from region_drosonet_ros.model.map_file import FORMAT_VERSION, Map, load_map, save_map
+from tools.processes import ROOT, command, running
+
+FIXTURES = Path(__file__).parent / 'maps'
+TINY = FIXTURES / f'format_{FORMAT_VERSION}.onnx'
+
+
+@pytest.mark.parametrize('version', range(1, FORMAT_VERSION + 1))
+def test_every_format_still_gives_its_answers(version):
+    expected = json.loads((FIXTURES / f'format_{version}.json').read_text())
+    localizer = Localizer.load(FIXTURES / f'format_{version}.onnx', single_frame=True)
+    places = localizer.map.places
+    assert places.pose[:, :2] == pytest.approx(np.array(expected['xy']))
+    assert (places.stamp, places.routes[0].topic) == (expected['stamps'], expected['topic'])
+    for place in range(len(places)):
+        match = localizer.localize(np.roll(localizer.map.picture(place, 256), 16, axis=1))
+        assert match.place == expected['places'][place]
+        assert match.offset == pytest.approx(expected['offsets'][place], abs=0.005)
+
+
+def test_any_flipped_bit_or_cut_is_refused(tmp_path):
+    random, data = np.random.default_rng(0), TINY.read_bytes()
+    spots = [*random.integers(len(data), size=100), *range(len(data) - 150, len(data))]
+    for spot in spots:
+        flipped = bytearray(data)
+        flipped[spot] ^= 1 << random.integers(8)
+        for damaged in flipped, data[:spot]:
+            (tmp_path / 'm.onnx').write_bytes(damaged)
+            with pytest.raises(VprError, match=r'damaged|not a map|newer'):
+                Localizer.load(tmp_path / 'm.onnx')
+
+
+def test_refusals_give_the_reason(tmp_path):
+    model, path = onnx.load(TINY), tmp_path / 'm.onnx'
+    path.write_bytes(TINY.read_bytes()[:5000])
+    assert 'truncated' in run('info', path, ok=False).stderr
+    next(each for each in model.metadata_props if 'version' in each.key).value = '99'
+    onnx.save(model, path)
+    assert 'newer map format 99' in run('info', path, ok=False).stderr
+    onnx.save(onnx.helper.make_model(onnx.GraphProto(name='other')), path)
+    assert 'not a map' in run('info', path, ok=False).stderr
+
+
+def test_map_that_names_another_file_is_refused(tmp_path):
+    tiny = load_map(TINY)
+    model = onnx.load_from_string(tiny.graph)
+    onnx.external_data_helper.set_external_data(model.graph.initializer[0], 'weights.bin')
+    save_map(Map(tiny.settings, tiny.places, model.SerializeToString(), b''), tmp_path / 'm.onnx')
+    with pytest.raises(VprError, match='other files'):
+        Localizer.load(tmp_path / 'm.onnx')
+
+
+@pytest.mark.parametrize('preset', ['robust', 'paper'])
+def test_same_input_and_seed_give_the_same_bytes(preset, tmp_path, images):
+    folder = write_folder(tmp_path / 'f', images[:40])
+    for name, seed in ('a', 1), ('b', 1), ('c', 2):
+        run(
+            'train',
+            folder,
+            '-o',
+            tmp_path / name,
+            '--seed',
+            seed,
+            '--preset',
+            preset,
+            '--grids',
+            '2x2',
+        )
+    first, same, other = (load_map(tmp_path / name) for name in 'abc')
+    assert (tmp_path / 'a').read_bytes() == (tmp_path / 'b').read_bytes()
+    assert first.graph == same.graph != other.graph
+
+
+def test_output_is_checked_before_the_work_and_replaced_only_by_force(tmp_path, folder):
+    old = tmp_path / 'm.onnx'
+    old.write_text('old')
+    assert '--force' in run('train', tmp_path / 'missing', '-o', old, ok=False).stderr
+    assert 'Cannot write' in run('train', tmp_path / 'missing', '-o', old / 'm', ok=False).stderr
+    assert old.read_text() == 'old'
+    run('train', folder, '-o', old, '--force')
+    assert len(load_map(old).places) == 80
+
+
+def test_full_disk_leaves_the_old_map(tmp_path, folder):
+    (tmp_path / 'm.onnx').write_text('old')
+
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    arguments = ('train', folder, '-o', tmp_path / 'm.onnx', '--force')
+    assert 'Cannot write' in run(*arguments, ok=False, preexec_fn=little_room).stderr
+    assert {file.name: file.read_text() for file in tmp_path.glob('*.*')} == {'m.onnx': 'old'}
+
+
+@pytest.mark.parametrize('ending', [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_interrupted_training_leaves_the_old_map(ending, tmp_path, folder):
+    (tmp_path / 'm.onnx').write_text('old')
+    slow = ('--preset', 'paper', '-o', tmp_path / 'm.onnx', '--force')
+    with running(command('train', *[folder] * 6, *slow), stderr=subprocess.PIPE) as process:
+        time.sleep(2)
+        process.send_signal(ending)
+        assert b'Traceback' not in process.communicate(timeout=30)[1]
+    assert process.returncode != 0
+    assert {file.name: file.read_text() for file in tmp_path.glob('*.*')} == {'m.onnx': 'old'}
+
+
+def test_shipped_demo_map_is_small_and_opens():
+    path = ROOT / 'models' / 'demo_route.onnx'
+    assert path.stat().st_size < 3_000_000
+    assert load_map(path).settings.preset == 'robust'

@@ -1,0 +1,182 @@
+"""The node's other topics, its services, its parameters and its lifecycle, over real DDS."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import yaml
+from conftest import run
+
+from region_drosonet_ros.recordings.poses import yaw
+from tools.bag_writer import CAMERA, drive_entries, write_bag
+from tools.processes import ROOT
+
+pytest.importorskip('rclpy')
+
+from cv_bridge import CvBridge
+from geometry_msgs.msg import PoseWithCovarianceStamped, Vector3Stamped
+from nav_msgs.msg import Path
+from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from robot import image_message
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import Image
+
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def test_outputs_of_a_match(robot, global_map, noon):
+    poses = robot.listen(PoseWithCovarianceStamped, '/vpr/pose')
+    offsets = robot.listen(Vector3Stamped, '/vpr/offset')
+    pictures = robot.listen(Image, '/vpr/debug_image')
+    robot.start_node(model=global_map, min_position_sigma=2.0, min_yaw_sigma=0.5, threads=2)
+    match = robot.show(robot.camera(), np.roll(noon[40].image, 32, axis=1))
+    robot.until(lambda: poses and offsets and pictures)
+    assert (match.header.frame_id, match.results[0].class_id) == ('lens', '20')
+    assert 0.9 <= match.results[0].score <= 1
+    assert (poses[0].header.frame_id, poses[0].header.stamp) == ('map', match.header.stamp)
+    point, turn = poses[0].pose.pose.position, poses[0].pose.pose.orientation
+    heading = yaw(np.array([0, 0, 0, turn.x, turn.y, turn.z, turn.w]))
+    assert (point.x, point.y, heading) == pytest.approx(noon[40][1:4], abs=1e-4)
+    assert poses[0].pose.covariance[[0, 7, 35]] == pytest.approx([4.2, 4.2, 0.28], rel=0.1)
+    assert offsets[0].vector.x == pytest.approx(0.1, abs=0.01)
+    picture = CvBridge().imgmsg_to_cv2(pictures[0])
+    assert np.abs(picture[30:, 40:310] - picture[30:, 328:598].astype(int)).mean() < 10
+    routes = robot.listen(Path, '/vpr/route', LATCHED)
+    assert len(robot.until(lambda: routes)[0].poses) == 80
+    assert not robot.node.count_publishers('/tf')
+
+
+def test_states_in_the_diagnostics_and_reset(robot, global_map, images):
+    robot.start_node(model=global_map)
+    camera = robot.camera()
+    assert robot.place(camera, images[0] * 0) is None
+    assert robot.diagnosis()['state'] == 'searching'
+    robot.show(camera, images[7])
+    values = robot.diagnosis()
+    assert (values['state'], values['place'], values['dropped_frames']) == ('tracking', '7', '0')
+    assert min(float(values[key]) for key in ('confidence', 'latency_ms', 'input_rate_hz')) > 0
+    robot.show(camera, images[0] * 0)
+    assert robot.diagnosis()['state'] == 'lost'
+    assert robot.trigger('reset').success
+    assert robot.diagnosis()['state'] == 'searching'
+    assert robot.place(camera, images[70]) == 70
+
+
+def test_relocalize_sends_only_a_fresh_accepted_pose(robot, global_map, noon):
+    seeds = robot.listen(PoseWithCovarianceStamped, '/initialpose')
+    clock = robot.node.create_publisher(Clock, '/clock', 1)
+
+    def set_time(second):
+        message = Clock()
+        message.clock.sec = second
+        clock.publish(message)
+        robot.wait(0.3)
+
+    robot.start_node(model=global_map, use_sim_time=True)
+    camera = robot.camera()
+    assert 'no accepted match' in robot.trigger('relocalize').message
+    set_time(robot.second + 1)
+    robot.show(camera, noon[20].image)
+    robot.wait(1.2)
+    assert not seeds
+    assert robot.trigger('relocalize').success
+    assert robot.until(lambda: seeds)[0].pose.pose.position.x == pytest.approx(noon[20].x, abs=1e-4)
+    set_time(robot.second + 2)
+    assert 'too old' in robot.trigger('relocalize').message
+    assert robot.set('max_pose_age', 5).successful
+    assert robot.trigger('relocalize').success
+    robot.show(camera, noon[0].image * 0)
+    assert not robot.trigger('relocalize').success
+    assert [seed.header.frame_id for seed in seeds] == ['map', 'map']
+
+
+def test_lifecycle_and_changing_the_map(robot, folder_map, noon, images, tmp_path):
+    run('train', write_bag(tmp_path / 'b', drive_entries(noon[:60])), '-o', tmp_path / 'odom.onnx')
+    poses = robot.listen(PoseWithCovarianceStamped, '/vpr/pose')
+    robot.start_node(autostart=False)
+    assert not robot.change('configure')
+    assert robot.state() == 'unconfigured'
+    assert 'not active' in robot.trigger('reset').message
+    for model, refusal in (folder_map, 'no poses'), (tmp_path / 'odom.onnx', 'odometry'):
+        assert robot.set('model', str(model)).successful
+        assert robot.change('configure')
+        assert 'clean up' in robot.set('model', 'other.onnx').reason
+        robot.until(lambda: not robot.node.count_subscribers(CAMERA))
+        assert robot.change('activate')
+        camera = robot.camera()
+        assert robot.place(camera, images[0]) == 0
+        assert refusal in robot.trigger('relocalize').message
+        assert robot.change('deactivate')
+        robot.until(lambda: not robot.node.count_subscribers(CAMERA))
+        robot.node.destroy_publisher(camera)
+        assert robot.change('cleanup')
+    assert {pose.header.frame_id for pose in poses} == {'vpr_route'}
+    assert robot.change('shutdown')
+    robot.stop()
+
+
+def test_live_parameters(robot, global_map, images, elsewhere):
+    robot.start_node(model=global_map)
+    camera = robot.camera()
+    assert robot.place(camera, elsewhere[0]) is None
+    for name, value in ('min_confidence', 1.5), ('min_confidence', 'x'), ('max_rate', float('nan')):
+        assert not robot.set(name, value).successful
+    assert robot.set('min_confidence', 0).successful
+    assert robot.place(camera, elsewhere[0]) is not None
+    assert robot.set('max_rate', 0.05).successful
+    robot.matches.clear()
+    for second in range(2000, 2010):
+        camera.publish(image_message(images[0], second))
+        robot.wait(0.05)
+    assert len(robot.matches) <= 1
+    assert int(robot.diagnosis()['rate_limited_frames']) >= 8
+
+
+def test_parameter_file_and_docs_list_every_parameter_with_its_default(robot):
+    listed = yaml.safe_load((ROOT / 'config' / 'vpr.yaml').read_text())['/**']['ros__parameters']
+    robot.start_node(autostart=False)
+    names = robot.call(ListParameters, 'list_parameters').result.names
+    names = sorted(set(names) - {'use_sim_time', 'start_type_description_service'})
+    assert names == sorted(listed)
+    values = robot.call(GetParameters, 'get_parameters', GetParameters.Request(names=names)).values
+    field = {1: 'bool_value', 2: 'integer_value', 3: 'double_value', 4: 'string_value'}
+    actual = {n: getattr(v, field[v.type]) for n, v in zip(names, values, strict=True)}
+    assert actual == listed | {'autostart': False}
+    request = DescribeParameters.Request(names=names)
+    described = robot.call(DescribeParameters, 'describe_parameters', request).descriptors
+    assert all(each.description for each in described)
+    assert all(f'| `{name}` |' in (ROOT / 'docs' / 'node.md').read_text() for name in names)
+
+
+@pytest.mark.parametrize(
+    ('arguments', 'advice'),
+    [
+        ([], 'ros2 run region_drosonet_ros train'),
+        (['-p', 'model:=README.md'], 'not a map'),
+        (['-p', 'min_confidence:=2.0'], 'from 0 to 1'),
+        (['-p', 'image_reliability:=sometimes'], 'one of'),
+        (['-p', 'min_confidance:=0.5'], 'Did you mean min_confidence'),
+        (['--params-file', 'nowhere.yaml'], 'parameter file'),
+    ],
+)
+def test_failed_start_names_the_cause(arguments, advice):
+    assert advice in run('vpr_node', '--ros-args', *arguments, ok=False).stderr
+
+
+def test_python_example_in_the_docs(robot, global_map, images):
+    example = re.search(r'```python\n(.*?)```', (ROOT / 'docs' / 'nav2.md').read_text(), re.DOTALL)
+    seeds = robot.listen(PoseWithCovarianceStamped, '/initialpose')
+    robot.start_node(model=global_map)
+    robot.start([sys.executable, '-u', '-c', example[1]])
+    camera = robot.camera()
+    robot.until(lambda: robot.show(camera, images[12]) and seeds)
+    robot.until(lambda: 'place 12' in robot.log)
+
+
+def test_demo(tmp_path):
+    demo = [sys.executable, '-m', 'tools.demo', '--map', tmp_path / 'demo.onnx']
+    output = subprocess.run(demo, capture_output=True, text=True, cwd=ROOT, check=True).stdout
+    assert int(re.search(r'(\d+)%$', output)[1]) >= 95
