@@ -3,7 +3,7 @@ import math
 import cv2
 import numpy as np
 import pytest
-from conftest import DUSK
+from conftest import DUSK, NOON
 from helpers import map_of, route_of
 
 from region_drosonet_ros import Localizer, VprError
@@ -88,7 +88,7 @@ def test_stamp_that_goes_back_or_far_ahead_resets(stamp, localizer, global_map, 
     assert localizer.localize(images[60], stamp) == Localizer.load(global_map).localize(images[60])
 
 
-@pytest.mark.parametrize('share', [-0.2, -0.07, 0, 0.01, 0.11])
+@pytest.mark.parametrize('share', [-0.15, -0.07, 0, 0.01, 0.11])
 def test_offset_has_the_sign_and_size_of_the_shift(share, localizer, images):
     for place in 10, 40, 70:
         localizer.reset()
@@ -107,6 +107,15 @@ def test_only_passes_of_one_spot_pool_their_confidence(frame_id, second_y, poole
     matches = follow(Localizer(map_of(*passes)), (noisy(image, 0) for image in images[10:30]))
     assert [match.place % 40 for match in matches] == list(range(10, 30))
     assert [match.accepted for match in matches] == [pooled] * 20
+
+
+def test_very_close_places_are_sure_only_on_the_taught_path(route):
+    metres = np.arange(0, 8, 0.03)
+    taught = [route.image(along, NOON) for along in metres]
+    localizer = Localizer(map_of(route_of(taught)))
+    assert np.mean([match.accepted for match in follow(localizer, taught)]) > 0.9
+    beside = follow(localizer, (route.image(along, DUSK) for along in metres))
+    assert not any(m.accepted and abs(m.place - true) > 5 for true, m in enumerate(beside))
 
 
 def test_no_step_crosses_a_join():

@@ -155,7 +155,7 @@ def test_parameter_file_and_docs_list_every_parameter_with_its_default(robot):
     ('arguments', 'advice'),
     [
         ([], 'ros2 run region_drosonet_ros train'),
-        (['-p', 'model:=README.md'], 'not a map'),
+        (['-p', 'model:=package.xml'], 'not a map'),
         (['-p', 'min_confidence:=2.0'], 'from 0 to 1'),
         (['-p', 'image_reliability:=sometimes'], 'one of'),
         (['-p', 'min_confidance:=0.5'], 'Did you mean min_confidence'),

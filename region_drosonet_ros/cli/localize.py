@@ -7,7 +7,6 @@ examples:
 
 import argparse
 
-from region_drosonet_ros import defaults
 from region_drosonet_ros.cli import options
 
 _COLUMNS = ('frame', 'stamp', 'place', 'confidence', 'accepted', 'offset')
@@ -26,7 +25,7 @@ def run(arguments: argparse.Namespace) -> None:
         rows = (
             (
                 frame.index,
-                f'{frame.index * defaults.FRAME_PERIOD if frame.stamp is None else frame.stamp:.6f}',
+                f'{frame.time:.6f}',
                 match.place,
                 f'{match.confidence:.6f}',
                 str(match.accepted).lower(),

@@ -10,6 +10,7 @@ import argparse
 import dataclasses
 import importlib
 import shlex
+import statistics
 from typing import TYPE_CHECKING
 
 from region_drosonet_ros import defaults
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _NETWORK_OPTIONS = ('grids', 'units_per_region', 'hidden', 'top_k', 'seed')
 _LONG_SECONDS = 300
+_MOST_ALIKE = 2
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -79,6 +81,11 @@ def run(arguments: argparse.Namespace) -> None:
     print(describe(route_map, arguments.output))
     if len(route_map.places) == 1:
         options.warn('the map has one place. If the robot did move, try --pose-source none.')
+    if statistics.median(route_map.places.alike) > _MOST_ALIKE:
+        options.warn(
+            'the places lie so close that many in a row look the same, so a second pass will seldom '
+            'be sure to within 5 places. Use fewer images, a larger --spacing or no --every-frame.'
+        )
     is_default = arguments.output == defaults.map_path()
     model = '' if is_default else ' ' + shlex.quote(f'model:={arguments.output.absolute()}')
     print(f'\nNext:\n  ros2 launch region_drosonet_ros vpr.launch.py{model}')

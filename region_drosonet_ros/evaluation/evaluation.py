@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.evaluation.ground_truth import GroundTruth
 from region_drosonet_ros.evaluation.metrics import Curve, precision_recall
@@ -84,7 +83,7 @@ def evaluate(
         right = truth.right_places(frame.index) if truth else None
         answer = Answer(
             frame=frame.index,
-            time=frame.stamp or frame.index * defaults.FRAME_PERIOD,
+            time=frame.time,
             match=match,
             seconds=seconds,
             correct=None if right is None else match.place in right,

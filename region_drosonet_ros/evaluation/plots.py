@@ -1,5 +1,7 @@
 """The report's plots."""
 
+from dataclasses import replace
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -31,6 +33,9 @@ def timeline_plot(result: Evaluation) -> Figure:
     figure = Figure((9, 5), layout='constrained')
     places, confidence = figure.subplots(2, sharex=True, height_ratios=(3, 1))
     answers = result.answers
+    if (np.diff([answer.time for answer in answers]) <= 0).any():  # Unusable stamps.
+        answers = [replace(answer, time=answer.frame) for answer in answers]
+    unit = 'Time (s)' if answers is result.answers else 'Frame'
     start = min(answer.time for answer in answers)
     times = [answer.time - start for answer in answers]
     if any(answer.true_place is not None for answer in answers):
@@ -44,7 +49,7 @@ def timeline_plot(result: Evaluation) -> Figure:
     places.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
     confidence.plot(times, [answer.match.confidence for answer in answers], color=_BLUE)
     confidence.axhline(result.min_confidence, color=_GREY, linestyle=':')
-    confidence.set(ylim=(-0.05, 1.05), xlabel='Time (s)', ylabel='Confidence')
+    confidence.set(ylim=(-0.05, 1.05), xlabel=unit, ylabel='Confidence')
     return figure
 
 

@@ -28,9 +28,7 @@ class Calibration(NamedTuple):
 # Fitted by `python -m benchmarks.calibration`.
 CALIBRATIONS = {
     'robust': Calibration(218.97, -122.37, 0.62, -2.41, -0.67, -3.41),
-    'paper': Calibration(
-        similarity=0.0, blandness=0.0, vote=0.77, small_map=0, bias=1.29, miss=-1.74
-    ),
+    'paper': Calibration(0.0, 0.0, 0.82, -1.68, 1.28, -2.45),
 }
 
 

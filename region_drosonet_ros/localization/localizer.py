@@ -11,18 +11,17 @@ import numpy as np
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.errors import VprError
+from region_drosonet_ros.localization.alignment import blur_at, offset_at
 from region_drosonet_ros.localization.evidence import CALIBRATIONS, log_ratios
 from region_drosonet_ros.localization.neighbours import NEAR, Neighbours
 from region_drosonet_ros.localization.sequence_filter import SequenceFilter
 from region_drosonet_ros.model.map_file import Map, load_map
-from region_drosonet_ros.model.network import Network, Observation
+from region_drosonet_ros.model.network import Network
 from region_drosonet_ros.recordings.view import Glimpse, view_of
 
 # After this long without a usable frame, the robot could be anywhere.
 _LONGEST_GAP_SECONDS = 5.0
 _FAVOUR = 1e4
-_CELLS_PER_WIDTH = 64
-_BLUR_PER_ALIKE_PLACE, _BLUR_REACH = 0.08, 200
 
 
 @dataclass(frozen=True)
@@ -98,8 +97,8 @@ class Localizer:
         locator, sceptic = self.filter.update(ratios, observation.codes, glimpse)
         by_vote = self.single_frame and observation.similarity is None
         place = int((observation.votes if by_vote else locator.places).argmax())
-        blur = _blur(observation.votes, place)
         confidence = min(float(sceptic.places[self._neighbours.near(place)].sum()), 1.0)
+        blur = blur_at(observation, place, self.map.places.alike[place])
         confidence *= math.erf((NEAR + 0.5) / (blur * math.sqrt(2)))
         window = self._neighbours.along_route(place)
         weights = locator.places[window]
@@ -107,7 +106,7 @@ class Localizer:
             place=place,
             confidence=confidence,
             accepted=bool(confidence >= self.min_confidence),
-            offset=_offset(observation, place),
+            offset=offset_at(observation, place),
             spread=math.sqrt((weights * (window - place) ** 2).sum() / weights.sum() + blur**2),
             vote=float(observation.votes[place]),
         )
@@ -121,28 +120,3 @@ class Localizer:
         self._stamp = stamp
         if usable:
             self._usable_stamp = stamp
-
-
-def _blur(votes: Array, place: int) -> float:
-    """An error, in places, that no number of frames removes.
-
-    Where places lie so close that many in a row get much the same vote, a camera a little to one
-    side is steadily matched a little ahead or behind.
-    """
-    around = votes[max(place - _BLUR_REACH, 0) : place + _BLUR_REACH + 1]
-    middle, alike = min(place, _BLUR_REACH), around > (votes[place] + votes.mean()) / 2
-    before, after = (np.argmin(np.r_[side, False]) for side in (alike[middle::-1], alike[middle:]))
-    return _BLUR_PER_ALIKE_PLACE * max(int(before + after), 1)
-
-
-def _offset(observation: Observation, place: int) -> float:
-    """The peak of the place's fit over the shifts, refined by a parabola."""
-    if observation.shift_fit is None:
-        return 0.0
-    fit = observation.shift_fit[:, abs(observation.candidates - place).argmin()]
-    peak = int(fit.argmax())
-    shift = float(peak - len(fit) // 2)
-    if 0 < peak < len(fit) - 1:
-        left, middle, right = fit[peak - 1 : peak + 2].tolist()
-        shift += (left - right) / (2 * (left - 2 * middle + right))
-    return shift / _CELLS_PER_WIDTH if fit[peak] > 0 else 0.0

@@ -15,7 +15,7 @@ _HABIT, _LEARNING_RATE = 0.8, 0.3
 _SPEED_DRIFT = np.array([0.15, 0.7, 0.15])
 # Chances, at each step, of leaving the map, of joining it and of being carried elsewhere on it.
 _LEAVE, _JOIN, _JUMP = 0.002, 0.001, 0.001
-_ON_MAP_AT_START = 0.3
+_ON_MAP_AT_START = 0.2
 
 
 class Belief(NamedTuple):

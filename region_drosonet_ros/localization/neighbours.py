@@ -21,7 +21,7 @@ class Neighbours:
 
     def along_route(self, place: int) -> Array:
         window = np.arange(max(place - NEAR, 0), min(place + NEAR + 1, len(self._places)))
-        return window[self._places.route[window] == self._places.route[place]]
+        return window.compress(self._places.route[window] == self._places.route[place])
 
     def near(self, place: int) -> Array:
         """Along its route, and along every other pass that the poses put at the same spot."""

@@ -24,7 +24,7 @@ _UNRELATED = 0.35
 _RECENT_STEPS = 32
 TRUST = 0.5
 """The weight of the sceptic's evidence, below 1 since frames in a row share their errors."""
-_LOCATOR_WEIGHT, _LOCATOR_BIAS = 0.6, 1.0
+_LOCATOR_WEIGHT, _LOCATOR_BIAS = 0.75, 1.0
 # How much of a place's earlier evidence is taken off its next, and how slowly that is forgotten.
 _REPEAT_DISCOUNT, _MEMORY = 0.88, 0.97
 # A frame may match this much worse than the recent ones before that itself counts against.

@@ -48,8 +48,8 @@ def add_cells(g: GraphBuilder, regions: str, settings: Settings) -> str:
 
 def learn_basis(cells: Array, whitening: float) -> Array:
     """The route's principal patches as convolution kernels, from cells of several places."""
-    windows = np.lib.stride_tricks.sliding_window_view(cells, (PATCH, PATCH), axis=(2, 3))
-    patches = np.moveaxis(windows[:, :, ::3, ::3], 1, 3).reshape(-1, CHANNELS * PATCH**2)
+    windows = np.lib.stride_tricks.sliding_window_view(cells, (1, CHANNELS, PATCH, PATCH))
+    patches = windows[:, :, ::3, ::3].reshape(-1, CHANNELS * PATCH**2)
     variances, vectors = np.linalg.eigh(patches.T @ patches / len(patches))
     variances, vectors = variances[-COMPONENTS:], vectors[:, -COMPONENTS:]
     basis = vectors / (variances.clip(0) + 1e-6) ** whitening
@@ -99,6 +99,12 @@ def add_check(
         fits = g('Max', *(g('Slice', fits, [m], [m + 2 * _SLIDE + 1], [1]) for m in moves))
     per_slide = g('ReduceMean', fits, axes=[0], keepdims=0)
     return g('Sqrt', g('ReduceMax', per_slide, axes=[0], keepdims=0)), rigid
+
+
+def own_similarity(blocks: Array) -> Array:
+    """The similarity that each place has to itself, which is less for a bare scene."""
+    fits = np.einsum('pbv,pbv->pb', blocks, blocks, dtype=np.int32) / (4 * _PLACE_SCALE**2)
+    return np.asarray(np.sqrt(np.square(fits).mean(axis=1)) + 1e-6)
 
 
 def _patch_indices(upwards: int, sideways: int) -> Array:

@@ -62,6 +62,8 @@ def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | 
         patches = _patches(g, regions, encoder)
         similarity, shift_fit = dense_check.add_check(g, patches, candidates, blocks, settings)
         g.output('similarity', similarity, FLOAT, [count])
+        likeness = g('Div', similarity, g('Gather', dense_check.own_similarity(blocks), candidates))
+        g.output('likeness', likeness, FLOAT, [count])
         g.output('shift_fit', shift_fit, FLOAT, [2 * dense_check.REACH + 1, count])
     return g.serialize()
 

@@ -18,6 +18,8 @@ class Observation(NamedTuple):
     votes: Array
     candidates: Array
     similarity: Array | None = None
+    likeness: Array | None = None
+    """Similarity as a share of what the place's own image would get."""
     shift_fit: Array | None = None
 
 

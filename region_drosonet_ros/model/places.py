@@ -9,6 +9,9 @@ import numpy as np
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.recordings import poses
 from region_drosonet_ros.recordings.selection import Place, Route
+from region_drosonet_ros.recordings.view import Glimpse
+
+_ALIKE_CHANGE, _ALIKE_REACH = 0.1, 15
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,8 @@ class PlaceTable:
     stamp: list[float | None]
     file: list[str]
     pose: Array
+    alike: list[int]
+    """How many places in a row, before and after, look the same as this one."""
 
     @classmethod
     def of(cls, chosen: list[tuple[Route, list[Place]]]) -> 'PlaceTable':
@@ -32,15 +37,17 @@ class PlaceTable:
             stamp=[place.stamp for place in places],
             file=[place.file for place in places],
             pose=np.array([place.pose for place in places]),
+            alike=[count for _, run in chosen for count in _count_alike(run)],
         )
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> 'PlaceTable':
-        pose = np.array([row or poses.UNKNOWN for row in data['pose']], float)
-        routes = [Route(**route) for route in data['routes']]
-        return cls(
-            routes, np.array(data['route']), data['frame'], data['stamp'], data['file'], pose
-        )
+        converted: dict[str, Any] = {
+            'routes': [Route(**route) for route in data['routes']],
+            'route': np.array(data['route']),
+            'pose': np.array([row or poses.UNKNOWN for row in data['pose']], float),
+        }
+        return cls(**data | converted)
 
     def to_json(self) -> dict[str, Any]:
         pose = [None if np.isnan(row[0]) else row.round(6).tolist() for row in self.pose]
@@ -84,3 +91,14 @@ class PlaceTable:
     def spacing(self) -> float:
         known = self.steps[~np.isnan(self.steps)]
         return float(np.median(known)) if len(known) else 0.0
+
+
+def _count_alike(run: list[Place]) -> list[int]:
+    glimpses, counts = [Glimpse(place.view) for place in run], [0] * len(run)
+    for first, glimpse in enumerate(glimpses):
+        for second in range(first + 1, min(first + 1 + _ALIKE_REACH, len(run))):
+            if glimpse.change_from(glimpses[second]) > _ALIKE_CHANGE:
+                break
+            counts[first] += 1
+            counts[second] += 1
+    return counts

@@ -31,7 +31,9 @@ class Settings:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> 'Settings':
-        return cls(**data | {'grids': tuple((rows, columns) for rows, columns in data['grids'])})
+        fields = data.copy()
+        fields['grids'] = tuple((rows, columns) for rows, columns in data['grids'])
+        return cls(**fields)
 
     @property
     def regions(self) -> int:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.errors import FrameError, VprError
 from region_drosonet_ros.recordings.pixels import Decoded, decode_message, read_image
@@ -23,6 +24,10 @@ class Frame:
     stamp: float | None
     content: Any
     """An image message, the path of an image file, BGR pixels, or the FrameError in its way."""
+
+    @property
+    def time(self) -> float:
+        return self.index * defaults.FRAME_PERIOD if self.stamp is None else self.stamp
 
     def pixels(self) -> Array | None:
         """The full image, unless it is a message."""

@@ -17,7 +17,7 @@ _RELIABLE, _BEST_EFFORT = ReliabilityPolicy.RELIABLE, ReliabilityPolicy.BEST_EFF
 
 
 class Camera:
-    """A reliable subscriber hears no best-effort camera, and a best-effort one loses large frames."""
+    """A reliable subscriber hears no best-effort camera; a best-effort one loses large frames."""
 
     def __init__(
         self, node: Node, topic: str, reliability: str, on_image: Callable[[Any], None]

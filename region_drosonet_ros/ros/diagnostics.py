@@ -58,12 +58,13 @@ class Health:
         tracking = match is not None and match.accepted and not problem
         state = 'tracking' if tracking else 'lost' if self._has_tracked else 'searching'
         span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
+        rate = (len(self._arrivals) - 1) / span if span and not silence else 0
         values = {
             'state': state,
             'place': match.place if match else '',
             'confidence': f'{match.confidence:.3f}' if match else '',
             'image_topic': topic,
-            'input_rate_hz': f'{(len(self._arrivals) - 1) / span if span and not silence else 0:.1f}',
+            'input_rate_hz': f'{rate:.1f}',
             'latency_ms': f'{1000 * median(self._latencies):.2f}' if self._latencies else '',
             'received_frames': self._received,
             'dropped_frames': self._malformed + self._missed + self.skipped,

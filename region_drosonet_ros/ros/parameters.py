@@ -63,7 +63,7 @@ def declare_parameters(node: Node, is_configured: Callable[[], bool]) -> Paramet
         if given is not None and (problem := _problem(spec, given.value)):
             raise VprError(f'The parameter {problem}.')
         value = node.declare_parameter(name, spec.default, _descriptor(spec)).value
-        setattr(values, name, type(spec.default)(value))
+        setattr(values, name, _converted(spec, value))
     for name in node._parameter_overrides.keys() - _FIELDS.keys():
         for meant in difflib.get_close_matches(name.lower(), _FIELDS, n=1, cutoff=0.85):
             node.get_logger().warning(f'Ignoring the parameter {name}. Did you mean {meant}?')
@@ -78,11 +78,15 @@ def declare_parameters(node: Node, is_configured: Callable[[], bool]) -> Paramet
             if problem:
                 return SetParametersResult(successful=False, reason=problem)
         for spec, value in ours:
-            setattr(values, spec.name, type(spec.default)(value))
+            setattr(values, spec.name, _converted(spec, value))
         return SetParametersResult(successful=True)
 
     node.add_on_set_parameters_callback(on_set)
     return values
+
+
+def _converted(spec: 'Field[Any]', value: Any) -> Any:
+    return float(value) if isinstance(spec.default, float) else value
 
 
 def _problem(spec: 'Field[Any]', value: Any) -> str | None:
