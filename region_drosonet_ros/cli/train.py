@@ -83,8 +83,8 @@ def run(arguments: argparse.Namespace) -> None:
         options.warn('the map has one place. If the robot did move, try --pose-source none.')
     if statistics.median(route_map.places.alike) > _MOST_ALIKE:
         options.warn(
-            'the places lie so close that many in a row look the same, so a second pass will seldom '
-            'be sure to within 5 places. Use fewer images, a larger --spacing or no --every-frame.'
+            'the places lie so close that many in a row look the same, so a second pass will '
+            'seldom be accepted. Use fewer images, a larger --spacing or no --every-frame.'
         )
     is_default = arguments.output == defaults.map_path()
     model = '' if is_default else ' ' + shlex.quote(f'model:={arguments.output.absolute()}')

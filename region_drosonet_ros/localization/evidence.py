@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
@@ -45,7 +46,7 @@ def features(observation: Observation) -> Array:
     if observation.similarity is not None and observation.shift_fit is not None:
         values[0] = observation.similarity
         values[1] = np.sqrt(observation.shift_fit.sum(axis=0) / len(observation.shift_fit))
-    values[2] = votes[candidates] / (votes.std() + 1e-9)
+    values[2] = votes[candidates] / (cv2.meanStdDev(votes)[1].item() + 1e-9)
     values -= np.sort(values)[:, (len(candidates) - 1) // 2, None]
     values[3] = max(math.log(_SMALL_MAP / len(votes)), 0)
     values[4] = 1

@@ -21,7 +21,7 @@ from region_drosonet_ros.recordings.view import Glimpse, view_of
 
 # After this long without a usable frame, the robot could be anywhere.
 _LONGEST_GAP_SECONDS = 5.0
-_FAVOUR = 1e4
+_FAVOUR = 1e9
 
 
 @dataclass(frozen=True)

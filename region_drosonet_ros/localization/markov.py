@@ -1,7 +1,9 @@
 """A hidden Markov model over the places, with one more state for being off the map."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
@@ -12,10 +14,11 @@ _ANY_MOTION = 1 / (1 + abs(_STEPS).clip(1)) ** 2.5
 _ANY_MOTION /= _ANY_MOTION.sum()
 # How much of the next step follows the recent ones, and how fast those are learnt.
 _HABIT, _LEARNING_RATE = 0.8, 0.3
-_SPEED_DRIFT = np.array([0.15, 0.7, 0.15])
+_DRIFT = sum(share * np.eye(len(_STEPS), k=k) for k, share in ((-1, 0.15), (0, 0.7), (1, 0.15)))
+_STEP_AFTER_STEP = _HABIT * _DRIFT / np.sum(_DRIFT, axis=0) + (1 - _HABIT) * _ANY_MOTION[:, None]
 # Chances, at each step, of leaving the map, of joining it and of being carried elsewhere on it.
 _LEAVE, _JOIN, _JUMP = 0.002, 0.001, 0.001
-_ON_MAP_AT_START = 0.2
+_ON_MAP_AT_START, _ON_MAP_WHEN_LOST = 0.2, 0.002
 
 
 class Belief(NamedTuple):
@@ -33,40 +36,52 @@ class RouteModel:
 
     def __init__(self, route: Array) -> None:
         """`route` numbers each place's route."""
-        count = len(route)
-        # Empty cells between the routes, so that no step crosses a join.
-        self._cells = np.arange(count) + _REACH * (route + 1)
-        self.unknown = Belief(np.full(count, _ON_MAP_AT_START / count), 1 - _ON_MAP_AT_START)
+        self._route = route.tolist()
+        ends = [*(np.flatnonzero(np.diff(route)) + 1).tolist(), len(route)]
+        self._routes = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+        self.unknown, self.doubtful = (
+            Belief(np.full(len(route), on_map / len(route)), 1 - on_map)
+            for on_map in (_ON_MAP_AT_START, _ON_MAP_WHEN_LOST)
+        )
         self.any_motion = _ANY_MOTION
 
-    def predict(self, belief: Belief, motion: Array) -> Belief:
-        moved = np.convolve(self._padded(belief), _next_step(motion), 'same')[self._cells]
-        arriving = _JUMP * (1 - belief.off_map) + _JOIN * belief.off_map
-        places = (1 - _LEAVE - _JUMP) * moved + arriving / len(moved)
-        return Belief(places, max(1 - float(places.sum()), 1e-9))
+    def predict(self, beliefs: Sequence[Belief], motion: Array) -> list[Belief]:
+        """No step crosses a join: what runs over the end of a route is off the map."""
+        before = np.array([belief.places for belief in beliefs])
+        kernel = (1 - _LEAVE - _JUMP) * _next_step(motion)[None, ::-1]
+        moved = [
+            cv2.filter2D(before[:, route], -1, kernel, borderType=cv2.BORDER_CONSTANT)
+            for route in self._routes
+        ]
+        predicted = []
+        for belief, places in zip(beliefs, np.concatenate(moved, axis=1), strict=True):
+            places += (_JUMP * (1 - belief.off_map) + _JOIN * belief.off_map) / len(places)
+            predicted.append(Belief(places, max(1 - float(places.sum()), 1e-9)))
+        return predicted
 
     def learn_motion(self, motion: Array, before: Belief, prior: Belief, after: Belief) -> Array:
         """Blend in the step that led to the best place, as far as that step is certain."""
-        best = after.places.argmax()
-        came_by = self._padded(before)[self._cells[best] - _STEPS] * _next_step(motion)
+        best = int(after.places.argmax())
+        origins = self._within_a_step(best)
+        came_from = np.zeros(len(_STEPS))
+        first = origins.start - best + _REACH
+        came_from[first : first + origins.stop - origins.start] = before.places[origins]
+        came_by = came_from[::-1] * _next_step(motion)
         total = came_by.sum() + 1e-30
         share = _LEARNING_RATE * min(total / prior.places[best], 1) * after.places[best]
-        return np.asarray((1 - share) * motion + share * came_by / total)
+        return np.asarray((1 - share) * motion + share / total * came_by)
 
     def reshaped(self, belief: Belief, model: Belief) -> Belief:
         """Within a step of `model`'s best place, share out `belief` as `model` does."""
-        centre = self._cells[model.places.argmax()]
-        window = slice(*np.searchsorted(self._cells, [centre - _REACH, centre + _REACH + 1]))
+        window = self._within_a_step(int(model.places.argmax()))
         places, shape = belief.places.copy(), model.places[window]
         places[window] = shape * (places[window].sum() / shape.sum())
         return Belief(places, belief.off_map)
 
-    def _padded(self, belief: Belief) -> Array:
-        cells = np.zeros(self._cells[-1] + _REACH + 1)
-        cells[self._cells] = belief.places
-        return cells
+    def _within_a_step(self, place: int) -> slice:
+        route = self._routes[self._route[place]]
+        return slice(max(place - _REACH, route.start), min(place + _REACH + 1, route.stop))
 
 
 def _next_step(motion: Array) -> Array:
-    recent = np.convolve(motion, _SPEED_DRIFT, 'same')
-    return np.asarray(_HABIT * recent / recent.sum() + (1 - _HABIT) * _ANY_MOTION)
+    return np.asarray(_STEP_AFTER_STEP @ motion)

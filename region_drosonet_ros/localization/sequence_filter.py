@@ -7,7 +7,6 @@ confidence: a lookalike stays one for many frames, but only the true route keeps
 next place.
 """
 
-from collections import deque
 from typing import NamedTuple
 
 import cv2
@@ -62,7 +61,7 @@ class SequenceFilter:
         self._motion = self._model.any_motion
         self._next = unknown
         self._expected = np.empty(0, int)
-        self._recent_codes: deque[Array] = deque(maxlen=_RECENT_STEPS)
+        self._recent_codes: Array = np.empty(0, np.uint8)
         self._glimpse: Glimpse | None = None
 
     def expected_places(self) -> Array:
@@ -73,24 +72,26 @@ class SequenceFilter:
         if self._glimpse is not None and glimpse.change_from(self._glimpse) < _SAME_VIEW:
             return self._estimate
         self._glimpse = glimpse
-        packed = np.packbits(codes)
-        changes = [
-            cv2.norm(packed, earlier, cv2.NORM_HAMMING) / (codes.size * _UNRELATED)
-            for earlier in self._recent_codes
-        ]
-        if changes and changes[-1] < 0.5:
-            # Too like the step's first frame to add to it, so it stands in for it.
-            self._estimate = self._weigh(log_ratios)
-            return self._estimate
-        if changes:
-            least_off_map = self._at_step.sceptic.off_map if min(changes) < 0.5 else 0
+        packed = np.packbits(codes)[None]
+        if len(self._recent_codes):
+            unrelated = codes.size * _UNRELATED
+            change = cv2.norm(packed, self._recent_codes[:1], cv2.NORM_HAMMING) / unrelated
+            if change < 0.5:
+                # Too like the step's first frame to add to it, so it stands in for it.
+                self._estimate = self._weigh(log_ratios)
+                return self._estimate
+            nearest, _ = cv2.batchDistance(
+                packed, self._recent_codes, -1, normType=cv2.NORM_HAMMING, K=1
+            )
+            least_off_map = self._at_step.sceptic.off_map if nearest.item() < unrelated / 2 else 0
             already_said = _REPEAT_DISCOUNT * self._said
-            weight = min(changes[-1], 1)
+            weight = min(change, 1)
             self._step = _Step(self._next, weight, already_said, least_off_map, self._usual_match)
+            packed = np.concatenate([packed, self._recent_codes[: _RECENT_STEPS - 1]])
         self._estimate = self._weigh(log_ratios)
         self._said = np.maximum(_MEMORY * self._said, log_ratios)
         self._usual_match += (1 - _USUAL_MEMORY) * (log_ratios.max() - self._usual_match)
-        self._recent_codes.append(packed)
+        self._recent_codes = packed
         self._prepare_next_step()
         return self._estimate
 
@@ -100,7 +101,7 @@ class SequenceFilter:
             after = self._estimate.locator
             self._motion = self._model.learn_motion(self._motion, before, prior, after)
         self._at_step = self._estimate
-        self._next = Estimate(*(self._model.predict(each, self._motion) for each in self._at_step))
+        self._next = Estimate(*self._model.predict(self._at_step, self._motion))
         places = self._next.locator.places
         likely = np.flatnonzero(places > _EXPECTED_FROM)
         self._expected = likely[np.argsort(-places[likely])[:_EXPECTED_PLACES]]
@@ -113,11 +114,17 @@ class SequenceFilter:
         locator = prior.locator.updated(weight * _LOCATOR_WEIGHT * (log_ratios + _LOCATOR_BIAS))
         # Evidence against counts half, since someone in the way looks the same as being lost.
         news = np.maximum(log_ratios - already_said, np.minimum(log_ratios / 2, 0))
-        collapse = np.maximum(usual_match - _USUAL_DIP - np.maximum(log_ratios, 0), 0)
-        sceptic = prior.sceptic.updated(weight * self._trust * news - collapse)
+        news *= weight * self._trust
+        if usual_match > _USUAL_DIP:
+            news -= np.maximum(usual_match - _USUAL_DIP - np.maximum(log_ratios, 0), 0)
+        sceptic = prior.sceptic.updated(news)
         if sceptic.off_map < least_off_map:
             # A view seen a moment ago may move the belief, but not strengthen it.
             places = sceptic.places * (1 - least_off_map) / (1 - sceptic.off_map)
             sceptic = Belief(places, least_off_map)
+        if sceptic.off_map > 0.5:
+            # Being lost must not outweigh a frame that leaves no doubt by itself.
+            alone = self._model.doubtful.updated(log_ratios)
+            sceptic = alone if alone.off_map < 0.1 else sceptic
         # The sceptic judges whether the track is real; the locator knows better where on it.
         return Estimate(locator, self._model.reshaped(sceptic, locator))

@@ -9,6 +9,7 @@ from onnx import helper, numpy_helper
 from region_drosonet_ros.arrays import Array
 
 FLOAT, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
+INT32 = onnx.TensorProto.INT32
 UINT8, INT8 = onnx.TensorProto.UINT8, onnx.TensorProto.INT8
 Operand = str | Array | list[int] | float
 """The name of a value, or a constant. Lists become int64, and floats float32."""
@@ -49,7 +50,7 @@ class GraphBuilder:
         return outputs
 
     def rows_times(self, rows: str, matrices: Array, zero: int = 0) -> str:
-        """Multiply each uint8 row, less `zero`, by its own int8 matrix, giving floats.
+        """Multiply each uint8 row, less `zero`, by its own int8 matrix, giving int32.
 
         onnxruntime packs 2-D weights once, but a 3-D stack of them on every run.
         AVX2 without VNNI adds pairs of products in 16 bits, so either the rows must stay under
@@ -59,7 +60,7 @@ class GraphBuilder:
         zero_point = self._name(np.array(zero, np.uint8))
         pairs = zip(split, matrices, strict=True)
         products = [self('MatMulInteger', row, matrix, zero_point) for row, matrix in pairs]
-        return self('Cast', self('Concat', *products, axis=0), to=FLOAT)
+        return self('Concat', *products, axis=0)
 
     def serialize(self) -> bytes:
         for node in self._graph.node:

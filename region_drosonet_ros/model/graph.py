@@ -6,7 +6,7 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.model import dense_check, units
-from region_drosonet_ros.model.builder import FLOAT, INT8, INT64, UINT8, GraphBuilder
+from region_drosonet_ros.model.builder import FLOAT, INT8, INT32, INT64, UINT8, GraphBuilder
 from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
 from region_drosonet_ros.model.settings import Settings
 
@@ -49,12 +49,12 @@ def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | 
     settings, places = encoder.settings, classifiers.weights.shape[2]
     g, regions = _start(settings)
     codes = _codes(g, regions, encoder)
-    scores = units.add_scores(g, codes, settings, classifiers)
+    scores = units.add_scores(g, codes, classifiers)
     votes = units.add_vote(g, scores, places, settings.top_k)
     favour = g.input('favour', FLOAT, [places], default=np.zeros(places, np.float32))
     count = min(settings.candidates or _PLAIN_CANDIDATES, places)
     _, candidates = g.several(2, 'TopK', g('Add', votes, favour), [count])
-    g.output('scores', scores, FLOAT, [settings.units, places])
+    g.output('scores', scores, INT32 if settings.closed_form else FLOAT, [settings.units, places])
     g.output('codes', codes, UINT8, [settings.units, settings.hidden])
     g.output('votes', votes, FLOAT, [places])
     g.output('candidates', candidates, INT64, [count])

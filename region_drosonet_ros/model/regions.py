@@ -11,17 +11,20 @@ REGION_WIDTH, REGION_HEIGHT = 64, 32
 
 def partition(view: Array, grids: tuple[Grid, ...]) -> Array:
     """The regions of each grid in turn, row by row."""
-    regions = []
+    scaled = {view.shape: view}
+
+    def at_size(height: int, width: int) -> Array:
+        # Halving bilinearly averages areas too, and several times faster than INTER_AREA.
+        if (height, width) not in scaled:
+            larger = min(2 * height, view.shape[0]), min(2 * width, view.shape[1])
+            scaled[height, width] = cv2.resize(at_size(*larger), (width, height))
+        return scaled[height, width]
+
+    regions = np.empty((sum(r * c for r, c in grids), REGION_HEIGHT, REGION_WIDTH), np.uint8)
+    first = 0
     for rows, columns in grids:
-        scaled = _resize(view, columns * REGION_WIDTH, rows * REGION_HEIGHT)
-        cells = scaled.reshape(rows, REGION_HEIGHT, columns, REGION_WIDTH).swapaxes(1, 2)
-        regions.append(cells.reshape(-1, REGION_HEIGHT, REGION_WIDTH))
-    return np.concatenate(regions)
-
-
-def _resize(image: Array, width: int, height: int) -> Array:
-    # Halving bilinearly averages areas too, and several times faster than INTER_AREA.
-    while image.shape != (height, width):
-        now_height, now_width = image.shape
-        image = cv2.resize(image, (max(now_width // 2, width), max(now_height // 2, height)))
-    return image
+        image = at_size(rows * REGION_HEIGHT, columns * REGION_WIDTH)
+        cells = image.reshape(rows, REGION_HEIGHT, columns, REGION_WIDTH).swapaxes(1, 2)
+        regions[first : first + rows * columns].reshape(cells.shape)[...] = cells
+        first += rows * columns
+    return regions

@@ -117,15 +117,20 @@ def _fit_by_adam(batches: Iterable[Array], settings: Settings) -> Iterable[_Fit]
 
 
 def _quantize(fits: Iterable[_Fit], settings: Settings, places: int) -> units.Classifiers:
-    weights = np.empty((settings.units, settings.hidden, places), np.int8)
-    steps = np.empty((settings.units, 1))
-    centres = []
-    for unit, (fit, centre) in enumerate(fits):
-        steps[unit] = np.abs(fit).max() / 127 + 1e-12
-        weights[unit] = np.rint(fit / steps[unit])
+    # Half precision, since these are the largest thing that training holds.
+    weights = np.empty((settings.units, settings.hidden, places), np.float16)
+    centres, largest = [], 1e-6
+    for unit, (weight, (fit, centre)) in enumerate(
+        zip(units.unit_weights(settings), fits, strict=True)
+    ):
+        weights[unit] = weight * fit
+        largest = max(largest, float(weight * np.abs(fit).max()))
         centres.append(centre)
-    scale = steps * units.unit_weights(settings)[:, None]
-    return units.Classifiers(weights, scale, np.array(centres) if settings.closed_form else None)
+    scale = largest / 126.5
+    integers = np.array(
+        [np.rint(each.astype(np.float32) / scale).astype(np.int8) for each in weights]
+    )
+    return units.Classifiers(integers, scale, np.array(centres) if settings.closed_form else None)
 
 
 def _blocks(views: list[Array], encoder: graph.Encoder) -> Array:

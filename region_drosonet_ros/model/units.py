@@ -26,8 +26,8 @@ _CODE_ONE = 63
 class Classifiers:
     weights: Array
     """int8, of shape (units, hidden, places)."""
-    scale: Array
-    """What a weight of 1 stands for, for each unit: (units, 1)."""
+    scale: float
+    """What a weight of 1 stands for."""
     centre: Array | None
     """The mean code, if the weights expect it to be taken off: (units, hidden)."""
 
@@ -60,10 +60,10 @@ def add_activity(g: GraphBuilder, regions: str, settings: Settings, projections:
             g('MatMulInteger', features[unit % len(features)], projection)
             for unit, projection in enumerate(projections)
         ]
-        activity = g('Cast', g('Concat', *products, axis=1), to=FLOAT)
+        activity = g('Concat', *products, axis=1)
     else:
         activity = g.rows_times(g('Flatten', regions), projections)
-    return g('Reshape', activity, [settings.units, settings.hidden])
+    return g('Reshape', g('Cast', activity, to=FLOAT), [settings.units, settings.hidden])
 
 
 def add_codes(g: GraphBuilder, activity: str, settings: Settings, route_mean: Array | None) -> str:
@@ -77,25 +77,25 @@ def add_codes(g: GraphBuilder, activity: str, settings: Settings, route_mean: Ar
     return g('Cast', g('Greater', activity, threshold), to=UINT8)
 
 
-def add_scores(g: GraphBuilder, codes: str, settings: Settings, classifiers: Classifiers) -> str:
-    """Each unit's score for each place: (units, places)."""
+def add_scores(g: GraphBuilder, codes: str, classifiers: Classifiers) -> str:
+    """Each unit's score for each place: (units, places).
+
+    Closed-form scores stay int32, in no particular unit. Adam's pass through a softmax.
+    """
     if classifiers.centre is None:
-        scores = g('Mul', g.rows_times(codes, classifiers.weights), classifiers.scale)
-    else:
-        # Taking the centre off the few codes is cheaper than adding a bias to the many scores.
-        low = np.rint(_CODE_ONE * (1 - classifiers.centre))
-        centred = g('Add', g('Mul', g('Cast', codes, to=FLOAT), float(_CODE_ONE)), low)
-        centred = g('Cast', centred, to=UINT8)
-        products = g.rows_times(centred, classifiers.weights, zero=_CODE_ONE)
-        scores = g('Mul', products, classifiers.scale / _CODE_ONE)
-    return scores if settings.closed_form else g('Softmax', scores)
+        logits = g('Cast', g.rows_times(codes, classifiers.weights), to=FLOAT)
+        return g('Softmax', g('Mul', logits, classifiers.scale))
+    # Taking the centre off the few codes is cheaper than adding a bias to the many scores.
+    low = np.rint(_CODE_ONE * (1 - classifiers.centre))
+    centred = g('Add', g('Mul', g('Cast', codes, to=FLOAT), float(_CODE_ONE)), low)
+    return g.rows_times(g('Cast', centred, to=UINT8), classifiers.weights, zero=_CODE_ONE)
 
 
 def add_vote(g: GraphBuilder, scores: str, places: int, top_k: int) -> str:
     """For each place, the sum of the scores that are among their unit's `top_k` highest."""
     best, which = g.several(2, 'TopK', scores, [min(top_k, places)], sorted=0)
     empty = np.zeros(places, np.float32)
-    flat = [g('Reshape', value, [-1]) for value in (which, best)]
+    flat = [g('Reshape', value, [-1]) for value in (which, g('Cast', best, to=FLOAT))]
     return g('ScatterElements', empty, *flat, reduction='add')
 
 

@@ -63,20 +63,17 @@ class Glimpse:
     """A 32x16 outline of a view, for telling cheaply whether it is blank or has changed."""
 
     def __init__(self, view: Array) -> None:
-        small: Array = view
-        for _ in range(2):
-            small = cv2.resize(small, None, fx=0.5, fy=0.5)
-        small = cv2.resize(small.astype(np.float32), None, fx=0.5, fy=0.5)
+        quarter = cv2.resize(cv2.resize(view, None, fx=0.5, fy=0.5), None, fx=0.5, fy=0.5)
+        small = cv2.resize(quarter.astype(np.float32), None, fx=0.5, fy=0.5)
         smooth = cv2.GaussianBlur(small, (3, 3), 0)
         # Neither sensor noise nor the glow through a finger has much of this.
-        texture = np.abs(smooth - cv2.blur(smooth, (3, 3)))[1:-1, 1:-1]
-        darkest, brightest = small <= _BLACK, small >= _WHITE
-        clipped = max(np.count_nonzero(darkest), np.count_nonzero(brightest)) / small.size
-        self.blank = bool(texture.sum() < _MIN_TEXTURE * texture.size or clipped > _MAX_CLIPPED)
+        texture = cv2.mean(cv2.absdiff(smooth, cv2.blur(smooth, (3, 3)))[1:-1, 1:-1])[0]
+        clipped = max(np.count_nonzero(small <= _BLACK), np.count_nonzero(small >= _WHITE))
+        self.blank = texture < _MIN_TEXTURE or clipped > _MAX_CLIPPED * small.size
         detail = (smooth - cv2.blur(small, (7, 7))).ravel()
         # The root keeps a few strong edges from hiding change everywhere else.
         outline = detail / np.sqrt(np.abs(detail) + 1)
-        self._outline = outline / (np.linalg.norm(outline) + 1e-6)
+        self._outline = outline / (cv2.norm(outline) + 1e-6)
 
     def change_from(self, other: 'Glimpse') -> float:
         """0 for the same view, whatever its exposure, and about 1 for an unrelated one."""
