@@ -1,5 +1,6 @@
 """The node's latency, CPU and memory, beside a bare subscriber that only replies."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -44,8 +45,8 @@ def usage(pid: int) -> tuple[float, float]:
 
 
 class Camera:
-    def __init__(self, frames: list[Image]) -> None:
-        self._frames, self._count = frames, 0
+    def __init__(self) -> None:
+        self._count = 0
         self._sent: dict[int, float] = {}
         self._delays: list[float] = []
         self.node = rclpy.create_node('camera')
@@ -54,7 +55,7 @@ class Camera:
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self.node)
 
-    def load(self, pid: int, rate: float, count: int) -> list[object]:
+    def load(self, pid: int, frames: list[Image], rate: float, count: int) -> list[object]:
         while not self._publisher.get_subscription_count():
             self._spin(time.perf_counter() + 0.1)
         self._spin(time.perf_counter() + 1)
@@ -62,7 +63,7 @@ class Camera:
         start, busy = time.perf_counter(), usage(pid)[0]
         for index in range(count):
             self._count += 1
-            frame = self._frames[self._count % len(self._frames)]
+            frame = frames[index % len(frames)]
             frame.header.stamp.sec = self._count
             self._sent[self._count] = time.perf_counter()
             self._publisher.publish(frame)
@@ -84,38 +85,40 @@ class Camera:
             self._executor.spin_once(left)
 
 
-def rows(folder: Path) -> Iterator[list[object]]:
+def rows(folder: Path, *, brief: bool) -> Iterator[list[object]]:
     save_map(map_of(rendered_views(1000)), folder / 'map.onnx')
     layout = {'height': 480, 'width': 640, 'encoding': 'bgr8', 'step': 1920}
-    frames = [Image(data=array('B', image.tobytes()), **layout) for image in queries((640, 480))]
-    for transport in 'default DDS', 'profile':
-        if transport == 'profile':
-            os.environ.update(loopback_profile(folder))
-        yield from _session(transport, frames, folder / 'map.onnx')
-
-
-def _session(transport: str, frames: list[Image], model: Path) -> Iterator[list[object]]:
+    jumps, drive = (
+        [Image(data=array('B', image.tobytes()), **layout) for image in images]
+        for images in (queries((640, 480)), queries((640, 480), 1 / 30, 600))
+    )
     rclpy.init()
-    camera = Camera(frames)
+    camera = Camera()
     with running([sys.executable, '-c', _BARE], stderr=subprocess.DEVNULL) as bare:
-        yield [f'Bare subscriber, 30 Hz, {transport}', *camera.load(bare.pid, 30, 600)]
+        yield ['Bare subscriber, 30 Hz', *camera.load(bare.pid, drive, 30, 600)]
     time.sleep(2)
-    with running(node_command(model=model), stderr=subprocess.DEVNULL) as node:
-        yield [f'Node, 30 Hz, {transport}', *camera.load(node.pid, 30, 600)]
-        if transport == 'default DDS':
-            yield ['Node, no frames', *camera.load(node.pid, 30, 0)]
-        else:
-            yield ['Node, 1,000 Hz', *camera.load(node.pid, 1000, 5000)]
-            yield ['Node, 20,000 more frames at 200 Hz', *camera.load(node.pid, 200, 20_000)]
+    with running(node_command(model=folder / 'map.onnx'), stderr=subprocess.DEVNULL) as node:
+        yield ['30 Hz, driving at 1 m/s', *camera.load(node.pid, drive, 30, 600)]
+        yield ['30 Hz, a new place each frame', *camera.load(node.pid, jumps, 30, 600)]
+        yield ['No frames', *camera.load(node.pid, [], 30, 0)]
+        if not brief:
+            yield ['1,000 Hz', *camera.load(node.pid, jumps, 1000, 5000)]
+            yield ['20,000 more frames at 200 Hz', *camera.load(node.pid, jumps, 200, 20_000)]
     camera.node.destroy_node()
     rclpy.shutdown()
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument('--profile', action='store_true', help='use config/large_images.xml')
+    parser.add_argument('--brief', action='store_true', help='leave out the long loads')
+    arguments = parser.parse_args()
     stay_on_loopback()
     with tempfile.TemporaryDirectory() as folder:
+        if arguments.profile:
+            os.environ.update(loopback_profile(Path(folder)))
         header = ['Load', 'Median ms', '99th percentile ms', 'Answered', 'CPU', 'MB']
-        print_table(header, rows(Path(folder)))
+        print_table(header, rows(Path(folder), brief=arguments.brief))
 
 
 if __name__ == '__main__':

@@ -18,13 +18,12 @@ import numpy as np
 from benchmarks.data import map_of, print_table, public_pairs
 from region_drosonet_ros import Localizer
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.model.map_file import Map, load_map
 from region_drosonet_ros.recordings.pixels import decode_message
 from region_drosonet_ros.recordings.view import view_of
 from tools.bag_writer import jpeg_image, raw_image
 from tools.processes import command
 from tools.rendered_route import Pass, Route
-
-_FRAMES = 200
 
 
 def median_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
@@ -43,10 +42,10 @@ def rendered_views(count: int) -> list[Array]:
     return [view_of(routes[i // 200].image(i % 200 / 2, trip)) for i in range(count)]
 
 
-def queries(size: tuple[int, int]) -> list[Array]:
-    """Far enough apart that the filter takes a full step on each."""
+def queries(size: tuple[int, int], metres_apart: float = 0.5, count: int = 200) -> list[Array]:
+    """By default so far apart that each costs a full run of the graph and a step of the filter."""
     route, trip = Route(100, 0), Pass(sideways=0.3, dusk=True, size=(640, 480))
-    return [cv2.resize(route.image(frame / 2 + 0.2, trip), size) for frame in range(_FRAMES)]
+    return [cv2.resize(route.image(0.2 + i * metres_apart, trip), size) for i in range(count)]
 
 
 class Baseline:
@@ -61,20 +60,21 @@ class Baseline:
         return dict(json.loads(output))
 
 
-def latency(baseline: Baseline, views: list[Array], folder: Path) -> None:
+def latency(baseline: Baseline, maps: list[Map], folder: Path) -> None:
     frames = queries((640, 480))
     cv2.imwrite(str(folder / 'frame.png'), frames[0])
 
-    def row(preset: str, places: int) -> list[object]:
-        route_map = map_of(views[:places], preset)
+    def row(route_map: Map) -> list[object]:
+        places = len(route_map.places)
+        localizers = Localizer(route_map), Localizer(route_map, single_frame=True)
         theirs = baseline('latency', folder / 'frame.png', '--places', places)['median_ms']
-        ours = median_ms(Localizer(route_map).localize, frames)
-        single = median_ms(Localizer(route_map, single_frame=True).localize, frames)
-        return [preset, places, theirs, ours, single, f'{theirs / ours:.1f}x']
+        # In turns, since a shared machine's speed drifts by more than the filter costs.
+        rounds = [[median_ms(each.localize, frames) for each in localizers] for _ in range(5)]
+        ours, single = np.median(rounds, axis=0)
+        return [route_map.settings.preset, places, theirs, ours, single, f'{theirs / ours:.1f}x']
 
-    cases = [('robust', 200), ('robust', 1000), ('robust', 10_000), ('paper', 1000)]
     header = ['Preset', 'Places', 'Baseline ms', 'Ours ms', 'Single-frame ms', 'Faster']
-    print_table(header, (row(*case) for case in cases))
+    print_table(header, map(row, maps))
 
 
 def frame_sizes(views: list[Array]) -> None:
@@ -98,7 +98,8 @@ def frame_sizes(views: list[Array]) -> None:
     print_table(header, map(row, [(640, 480), (1920, 1080)]))
 
 
-def training(baseline: Baseline, data: Path, folder: Path) -> None:
+def training(baseline: Baseline, data: Path, folder: Path) -> Map:
+    """Gives the `paper` map, which is slow to make."""
     summer, winter = data / 'nordland/summer', data / 'nordland/winter'
     theirs = baseline('accuracy', summer, winter, '--tolerance', 1)
     print(f'\nBaseline on Nordland: {theirs}')
@@ -112,13 +113,14 @@ def training(baseline: Baseline, data: Path, folder: Path) -> None:
 
     header = ['Training 1,000 places', 'Baseline s', 'Ours s', 'Faster', 'Map MB']
     print_table(header, map(row, ['robust', 'paper']))
+    return load_map(folder / 'paper.onnx')
 
 
 def large_map_recall(views: list[Array], data: Path) -> None:
     pairs = public_pairs(data)
 
-    def recall(reference: list[Array], query: list[Array], tolerance: int, **mode: Any) -> float:
-        localizer = Localizer(map_of(reference), **mode)
+    def recall(route_map: Map, query: list[Array], tolerance: int) -> float:
+        localizer = Localizer(route_map, single_frame=True)
         places = np.array([localizer.localize(view).place for view in query])
         return float(np.mean(abs(places - np.arange(len(query))) <= tolerance))
 
@@ -126,23 +128,25 @@ def large_map_recall(views: list[Array], data: Path) -> None:
         name, data_set, reference, query, tolerance = pairs[index]
         others = {p.data_set: p.reference for p in pairs if p.data_set != data_set}
         large = [*reference, *(view for each in others.values() for view in each), *views][:10_000]
-        return [name, *(recall(m, query, tolerance, single_frame=True) for m in (reference, large))]
+        maps = map_of(reference), map_of(large), map_of(large, candidates=240)
+        return [name, *(recall(each, query, tolerance) for each in maps)]
 
-    print_table(['Single-frame recall@1', 'Alone', 'Among 10,000 places'], map(row, (0, 1, 4)))
+    header = ['Single-frame recall@1', 'Alone', 'Among 10,000 places', 'With 240 candidates']
+    print_table(header, map(row, (0, 1)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('baseline', help="the baseline's command, such as 'python baseline.py'")
-    parser.add_argument('--data', type=Path, help='the public data sets: also time training')
+    parser.add_argument('data', type=Path, help='the folder of the public data sets')
     arguments = parser.parse_args()
     baseline, views = Baseline(arguments.baseline), rendered_views(10_000)
     with tempfile.TemporaryDirectory() as folder:
-        latency(baseline, views, Path(folder))
-        frame_sizes(views)
-        if arguments.data:
-            training(baseline, arguments.data, Path(folder))
-            large_map_recall(views, arguments.data)
+        paper = training(baseline, arguments.data, Path(folder))
+        robust = [map_of(views[:places]) for places in (200, 1000, 10_000)]
+        latency(baseline, [*robust, paper], Path(folder))
+    frame_sizes(views)
+    large_map_recall(views, arguments.data)
 
 
 if __name__ == '__main__':

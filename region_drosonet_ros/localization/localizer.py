@@ -2,7 +2,7 @@
 
 import math
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -16,11 +16,13 @@ from region_drosonet_ros.localization.evidence import CALIBRATIONS, log_ratios
 from region_drosonet_ros.localization.neighbours import NEAR, Neighbours
 from region_drosonet_ros.localization.sequence_filter import SequenceFilter
 from region_drosonet_ros.model.map_file import Map, load_map
-from region_drosonet_ros.model.network import Network
+from region_drosonet_ros.model.network import Network, Observation
 from region_drosonet_ros.recordings.view import Glimpse, view_of
 
 # After this long without a usable frame, the robot could be anywhere.
 _LONGEST_GAP_SECONDS = 5.0
+# Below this change of its glimpse a view is the same but for noise, and keeps its answer.
+_SAME_VIEW = 0.03
 _FAVOUR = 1e9
 
 
@@ -59,6 +61,7 @@ class Localizer:
         self.calibration = CALIBRATIONS[route_map.settings.preset]
         self.filter = SequenceFilter(route_map.places.route)
         self._neighbours = Neighbours(route_map.places)
+        self._last: tuple[Glimpse, Match] | None = None
         self._stamp: float | None = None
         self._usable_stamp = -math.inf
 
@@ -79,22 +82,30 @@ class Localizer:
     def reset(self) -> None:
         """Forget the earlier frames."""
         self.filter.reset()
+        self._last = None
 
     def localize(self, image: Array, stamp: float | None = None) -> Match:
         """Match a uint8 grey or BGR image, taken at `stamp` seconds."""
         view = view_of(image)
         glimpse = Glimpse(view)
         self._advance_clock(stamp, usable=not glimpse.blank)
+        if glimpse.blank:
+            votes = self._observe(view).votes
+            return Match(int(votes.argmax()), 0.0, False, 0.0, 0.0, float(votes.max()))
+        if self._last is None or glimpse.change_from(self._last[0]) >= _SAME_VIEW:
+            self._last = glimpse, self._match(self._observe(view))
+        _, match = self._last
+        return replace(match, accepted=bool(match.confidence >= self.min_confidence))
+
+    def _observe(self, view: Array) -> Observation:
         favour = np.zeros(len(self.map.places), np.float32)
         if self.map.settings.candidates:
             favour[self.filter.expected_places()] = _FAVOUR
-        observation = self.network.observe(view, favour)
-        if glimpse.blank:
-            place = int(observation.votes.argmax())
-            return Match(place, 0.0, False, 0.0, 0.0, float(observation.votes[place]))
+        return self.network.observe(view, favour)
 
+    def _match(self, observation: Observation) -> Match:
         ratios = log_ratios(observation, self.calibration)
-        locator, sceptic = self.filter.update(ratios, observation.codes, glimpse)
+        locator, sceptic = self.filter.update(ratios, observation.codes)
         by_vote = self.single_frame and observation.similarity is None
         place = int((observation.votes if by_vote else locator.places).argmax())
         confidence = min(float(sceptic.places[self._neighbours.near(place)].sum()), 1.0)
@@ -105,7 +116,7 @@ class Localizer:
         return Match(
             place=place,
             confidence=confidence,
-            accepted=bool(confidence >= self.min_confidence),
+            accepted=False,
             offset=offset_at(observation, place),
             spread=math.sqrt((weights * (window - place) ** 2).sum() / weights.sum() + blur**2),
             vote=float(observation.votes[place]),

@@ -14,10 +14,7 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.localization.markov import Belief, RouteModel
-from region_drosonet_ros.recordings.view import Glimpse
 
-# Up to this change of its glimpse, a view is the same but for noise.
-_SAME_VIEW = 0.03
 # The share of code bits that differ between unrelated views. Half of that makes a step.
 _UNRELATED = 0.35
 _RECENT_STEPS = 32
@@ -62,16 +59,12 @@ class SequenceFilter:
         self._next = unknown
         self._expected = np.empty(0, int)
         self._recent_codes: Array = np.empty(0, np.uint8)
-        self._glimpse: Glimpse | None = None
 
     def expected_places(self) -> Array:
         """Where the robot probably is next. These deserve the dense check, whatever their vote."""
         return self._expected
 
-    def update(self, log_ratios: Array, codes: Array, glimpse: Glimpse) -> Estimate:
-        if self._glimpse is not None and glimpse.change_from(self._glimpse) < _SAME_VIEW:
-            return self._estimate
-        self._glimpse = glimpse
+    def update(self, log_ratios: Array, codes: Array) -> Estimate:
         packed = np.packbits(codes)[None]
         if len(self._recent_codes):
             unrelated = codes.size * _UNRELATED

@@ -15,18 +15,17 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from region_drosonet_ros.errors import VprError
+from region_drosonet_ros.recordings.messages import deserialize_cdr, deserialize_ros1
 
 if sys.version_info >= (3, 14):
     from compression import zstd
 else:
     from backports import zstd
 
-TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
 _REPAIRS = {
     '.mcap': 'mcap recover {0} -o repaired.mcap',
@@ -58,10 +57,6 @@ class BagFiles:
     def __init__(self, path: Path, files: list[Path], cleanup: ExitStack) -> None:
         _check_none_missing(path)
         self._ros1 = files[0].suffix.lower() in ('.bag', '.active')
-        self._types = get_typestore(Stores.ROS1_NOETIC if self._ros1 else Stores.ROS2_HUMBLE)
-        if TF_MESSAGE not in self._types.fielddefs:
-            definition = 'geometry_msgs/TransformStamped[] transforms'
-            self._types.register(get_types_from_msg(definition, TF_MESSAGE))
         scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
         self._readers: dict[Path, Any] = {}
         # Playing a compressed bag leaves unpacked twins beside its files.
@@ -93,14 +88,12 @@ class BagFiles:
                     yield Record(absolute(connection.topic), logged / 1e9, message)
 
     def _deserialize(self, data: bytes, message_type: str) -> Any:
-        try:
-            if self._ros1:
-                return self._types.deserialize_ros1(data, message_type)
-            if data[:4] == _ZSTD_MAGIC:
+        if self._ros1:
+            return deserialize_ros1(data, message_type)
+        if data[:4] == _ZSTD_MAGIC:
+            with suppress(zstd.ZstdError):
                 data = zstd.decompress(data)
-            return self._types.deserialize_cdr(data, message_type)
-        except Exception:  # The generated decoders raise whatever the bad bytes lead to.
-            return None
+        return deserialize_cdr(data, message_type)
 
 
 def _stage(file: Path, staged: Path) -> Path:

@@ -7,6 +7,8 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
+from region_drosonet_ros.recordings.messages import deserialize_cdr
+
 try:
     from rclpy.event_handler import SubscriptionEventCallbacks
 except ImportError:  # Humble
@@ -76,12 +78,15 @@ class Camera:
 
     def _subscribe(self, kind: type, reliability: ReliabilityPolicy) -> None:
         self._kind, self._reliability = kind, reliability
+        type_name = f'sensor_msgs/msg/{kind.__name__}'
         # A depth of one: a slow node takes the newest frame, and never a backlog.
         self._subscription = self._node.create_subscription(
             kind,
             self._given_topic,
-            self._on_image,
+            lambda data: self._on_image(deserialize_cdr(data, type_name)),
             QoSProfile(depth=1, reliability=reliability),
+            # rclpy's own deserialization copies the pixels, which takes longer than matching them.
+            raw=True,
             event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
         )
         self._node.get_logger().info(

@@ -1,5 +1,7 @@
 """The topics that the node publishes about its matches."""
 
+from typing import Any
+
 import numpy as np
 from geometry_msgs.msg import Pose, PoseStamped, PoseWithCovarianceStamped, Vector3Stamped
 from nav_msgs.msg import Path
@@ -15,6 +17,14 @@ from region_drosonet_ros.localization.picture import draw_match
 from region_drosonet_ros.localization.uncertainty import pose_variances
 from region_drosonet_ros.model.map_file import Map
 from region_drosonet_ros.ros.parameters import Parameters
+
+
+def ros_header(recorded: Any) -> Header:
+    """The header of a message that `recordings.messages` deserialized."""
+    header = Header(frame_id=recorded.header.frame_id)
+    header.stamp.sec = recorded.header.stamp.sec
+    header.stamp.nanosec = recorded.header.stamp.nanosec
+    return header
 
 
 class Outputs:
@@ -39,14 +49,15 @@ class Outputs:
         if match.accepted:
             answer.results = [ObjectHypothesis(class_id=str(match.place), score=match.confidence)]
         self._match.publish(answer)
-        if match.accepted and self._map.settings.candidates:
+        if match.accepted and self._map.settings.candidates and _is_heard(self._offset):
             offset = Vector3Stamped(header=header)
             offset.vector.x = match.offset
             self._offset.publish(offset)
         if match.accepted and self._map.places.has_pose[match.place]:
-            self._pose.publish(self.pose_of(header, match))
+            if _is_heard(self._pose):
+                self._pose.publish(self.pose_of(header, match))
             self._show_route_of(match.place)
-        if self._debug_image.get_subscription_count():
+        if _is_heard(self._debug_image):
             from cv_bridge import CvBridge
 
             image = CvBridge().cv2_to_imgmsg(draw_match(view, match, self._map), 'bgr8')
@@ -75,6 +86,10 @@ class Outputs:
             path.poses.append(PoseStamped(header=header))
             _fill(path.poses[-1].pose, pose)
         self._route.publish(path)
+
+
+def _is_heard(publisher: Any) -> bool:
+    return bool(publisher.get_subscription_count())
 
 
 def _fill(message: Pose, pose: Array) -> None:

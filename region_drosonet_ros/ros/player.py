@@ -15,6 +15,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from region_drosonet_ros import defaults
 from region_drosonet_ros.recordings.pixels import is_compressed
 from region_drosonet_ros.recordings.recording import Frame, Recording
+from region_drosonet_ros.ros.outputs import ros_header
 from region_drosonet_ros.ros.session import ros_session
 
 _PATIENCE_SECONDS = 10.0
@@ -86,7 +87,5 @@ def _message(frame: Frame) -> Image | CompressedImage:
         layout = ('height', 'width', 'encoding', 'is_bigendian', 'step')
         message = Image(**{name: getattr(recorded, name) for name in layout})
     message.data = array('B', recorded.data.tobytes())
-    message.header.frame_id = recorded.header.frame_id
-    message.header.stamp.sec = recorded.header.stamp.sec
-    message.header.stamp.nanosec = recorded.header.stamp.nanosec
+    message.header = ros_header(recorded)
     return message

@@ -14,7 +14,7 @@ from region_drosonet_ros.recordings.pixels import decode_message, header_stamp
 from region_drosonet_ros.recordings.poses import ROUTE_FRAME
 from region_drosonet_ros.ros.camera import Camera
 from region_drosonet_ros.ros.diagnostics import Health
-from region_drosonet_ros.ros.outputs import Outputs
+from region_drosonet_ros.ros.outputs import Outputs, ros_header
 from region_drosonet_ros.ros.parameters import Parameters
 
 _LOG_PERIOD = 10.0
@@ -38,6 +38,7 @@ class Tracker:
         self._latest: _Latest | None = None
         self._last_slot = -float('inf')
         self._warned_of_aspect = False
+        self._checked_size = (0, 0)
         self._logged: dict[str, float] = {}
         self.camera = Camera(node, topic, parameters.image_reliability, self._on_image)
         self.reset()
@@ -75,6 +76,9 @@ class Tracker:
         return self._outputs.pose_of(header, match)
 
     def _on_image(self, message: Any) -> None:
+        if message is None:
+            self._drop('the message is corrupt')
+            return
         start, stamp = time.monotonic(), header_stamp(message)
         self._health.frame_arrived(start, stamp)
         if not self._take_slot(start):
@@ -83,17 +87,21 @@ class Tracker:
         try:
             view, width, height = decode_message(message, self.camera.topic)
         except FrameError as error:
-            self._health.frame_failed(str(error))
-            self._warn_sparingly('frame', f'Dropping frames on {self.camera.topic}: {error}.')
+            self._drop(str(error))
             return
         self._localizer.min_confidence = self._parameters.min_confidence
         match = self._localizer.localize(view, stamp)
-        self._outputs.publish(message.header, match, view)
+        header = ros_header(message)
+        self._outputs.publish(header, match, view)
         now = self._now()
         seen = stamp if 0 < now - stamp < _SAME_CLOCK_SECONDS else now
-        self._latest = _Latest(message.header, match, seen)
+        self._latest = _Latest(header, match, seen)
         self._health.frame_matched(match, time.monotonic() - start)
         self._check_aspect(width, height)
+
+    def _drop(self, reason: str) -> None:
+        self._health.frame_failed(reason)
+        self._warn_sparingly('frame', f'Dropping frames on {self.camera.topic}: {reason}.')
 
     def _take_slot(self, now: float) -> bool:
         period = 1 / self._parameters.max_rate if self._parameters.max_rate else 0
@@ -104,8 +112,9 @@ class Tracker:
         return True
 
     def _check_aspect(self, width: int, height: int) -> None:
-        if self._warned_of_aspect:
+        if self._warned_of_aspect or (width, height) == self._checked_size:
             return
+        self._checked_size = width, height
         if warning := self._localizer.map.places.aspect_warning(width, height):
             self._node.get_logger().warning(f'On {self.camera.topic}, {warning}')
             self._warned_of_aspect = True

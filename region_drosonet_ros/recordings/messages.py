@@ -1,0 +1,37 @@
+"""Standard ROS messages from their bytes, without ROS and without copying their pixels."""
+
+from functools import cache
+from typing import Any
+
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.typesys.store import Typestore
+
+TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
+
+
+def deserialize_cdr(data: bytes, type_name: str) -> Any:
+    """None if the bytes do not fit the type."""
+    return _or_none(_types(Stores.ROS2_HUMBLE).deserialize_cdr, data, type_name)
+
+
+def deserialize_ros1(data: bytes, type_name: str) -> Any:
+    """None if the bytes do not fit the type."""
+    return _or_none(_types(Stores.ROS1_NOETIC).deserialize_ros1, data, type_name)
+
+
+def _or_none(deserialize: Any, data: bytes, type_name: str) -> Any:
+    try:
+        return deserialize(data, type_name)
+    except Exception:  # The generated decoders raise whatever the bad bytes lead to.
+        return None
+
+
+@cache
+def _types(store: Stores) -> Typestore:
+    """The types that we read are the same in every ROS 2 distribution."""
+    types = get_typestore(store)
+    if TF_MESSAGE not in types.fielddefs:
+        types.register(
+            get_types_from_msg('geometry_msgs/TransformStamped[] transforms', TF_MESSAGE)
+        )
+    return types
