@@ -21,6 +21,7 @@ setup(
         (f'share/{NAME}/models', glob('models/demo_route.onnx')),
     ],
     install_requires=[
+        'backports.zstd; python_version < "3.14"',
         'matplotlib',
         'numpy',
         'onnx',
@@ -28,6 +29,7 @@ setup(
         'opencv-python-headless',
         'pillow',
         'rosbags>=0.11',
+        'ruamel.yaml',
         'tqdm',
     ],
     extras_require={'test': ['pytest']},

@@ -131,20 +131,21 @@ def large_map_recall(views: list[Array], data: Path) -> None:
         maps = map_of(reference), map_of(large), map_of(large, candidates=240)
         return [name, *(recall(each, query, tolerance) for each in maps)]
 
-    header = ['Single-frame recall@1', 'Alone', 'Among 10,000 places', 'With 240 candidates']
+    header = ['Single-frame recall@1', 'Alone', 'Among 10,000 places', 'With 10x the candidates']
     print_table(header, map(row, (0, 1)))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument('baseline', help="the baseline's command, such as 'python baseline.py'")
+    parser.add_argument('--no-training', action='store_true', help='and no paper preset')
     parser.add_argument('data', type=Path, help='the folder of the public data sets')
     arguments = parser.parse_args()
     baseline, views = Baseline(arguments.baseline), rendered_views(10_000)
     with tempfile.TemporaryDirectory() as folder:
-        paper = training(baseline, arguments.data, Path(folder))
+        paper = [] if arguments.no_training else [training(baseline, arguments.data, Path(folder))]
         robust = [map_of(views[:places]) for places in (200, 1000, 10_000)]
-        latency(baseline, [*robust, paper], Path(folder))
+        latency(baseline, robust + paper, Path(folder))
     frame_sizes(views)
     large_map_recall(views, arguments.data)
 

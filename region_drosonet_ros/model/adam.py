@@ -40,13 +40,14 @@ def core_seconds(places: int, units: int, hidden: int) -> float:
 def _gradient(codes: Array, weights: Array) -> Array:
     """Of the mean cross-entropy."""
     places = len(codes)
-    gradient = codes.T * np.float32(-1 / places)
-    gradient = np.ascontiguousarray(gradient)
+    gradient: Array = np.multiply(codes.T, np.float32(-1 / places), order='C')
+    ones = np.ones(places, np.float32)
     for start in range(0, places, _ROWS):
         rows = codes[start : start + _ROWS]
         scores = rows @ weights
-        scores -= scores.max(axis=1, keepdims=True)
+        # The true place's score is near the largest, and needs no search.
+        scores -= scores.diagonal(start)[:, None].copy()
         np.exp(scores, out=scores)
         # Dividing the codes, not the scores, normalises the softmax in fewer steps.
-        gradient += (rows / (places * scores.sum(axis=1, keepdims=True))).T @ scores
+        gradient += (rows / (places * (scores @ ones))[:, None]).T @ scores
     return gradient

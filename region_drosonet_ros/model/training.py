@@ -20,6 +20,7 @@ from region_drosonet_ros.work import WORKERS, parallel_map, progress
 
 _STATISTICS_VIEWS = 150
 _BATCH = 32
+_CROWDED_PLACES = 2000
 # Shares of the image's width, height and size.
 _JITTER = np.array([0.12, 0.04, 0.1])
 _OTHER_BYTES_PER_PLACE = 10_000
@@ -31,6 +32,9 @@ _Fit = tuple[Array, Array | None]
 def train(chosen: list[tuple[Route, list[Place]]], settings: Settings) -> Map:
     views = [place.view for _, places in chosen for place in places]
     _check_fits(settings, len(views))
+    # In a large map, more wrong places outvote the right one.
+    crowding = max(len(views) / _CROWDED_PLACES, 1) ** 0.5
+    settings = replace(settings, candidates=round(settings.candidates * crowding))
     encoder = _learn_encoder(views, settings)
     codes = _codes(views, encoder)
     fits = closed_form.fit_units(codes) if settings.closed_form else _fit_by_adam(codes, settings)

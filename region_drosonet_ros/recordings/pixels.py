@@ -142,10 +142,11 @@ def _decode_raw(message: Any, data: Array) -> Decoded:
 
 def _decode_compressed(data: Array) -> Decoded:
     file_format, width, height = _read_header(data)
+    # As small as still about fills the view.
     reductions = (
         flag
         for factor, flag in _REDUCTIONS.items()
-        if file_format == 'JPEG' and min(width / VIEW_WIDTH, height / VIEW_HEIGHT) >= factor
+        if file_format == 'JPEG' and min(width / VIEW_WIDTH, height / VIEW_HEIGHT) >= 0.9 * factor
     )
     flags = next(reductions, _FULL_SIZE) | cv2.IMREAD_IGNORE_ORIENTATION
     return Decoded(view_of(_imdecode(data, flags)), width, height)
