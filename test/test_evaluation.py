@@ -94,6 +94,7 @@ def test_no_recall_from_a_guessed_alignment(folder_map, global_map, folder, dusk
     [
         '\ufeffframe,place\r\n0,4\r\n1,\r\n',
         'My run\n\nFrame; Place; note\n1;-1;é\n;;\n0; 4;\n',
+        '# frame,place\n0.0e+00,4.0e+00\n1.0e+00,-1.0e+00\n',
         'place\tframe\n4.0\t0\n\t1',
     ],
 )
@@ -102,7 +103,7 @@ def test_labels_as_people_save_them(text, tmp_path):
     assert read_labels(tmp_path / 't.csv', 5, 5) == {0: 4, 1: -1}
 
 
-@pytest.mark.parametrize('row', ['0,5', '9,1', '0,1.5', '0,one', '0', '0,1,2', '1,3'])
+@pytest.mark.parametrize('row', ['0,5', '9,1', '0,1.5', '0,one', '0,1.000', '0', '0,1,2', '1,3'])
 def test_bad_label_names_its_line(row, tmp_path):
     (tmp_path / 't.csv').write_text(f'frame,place\n1,1\n{row}\n')
     with pytest.raises(VprError, match='line 3'):

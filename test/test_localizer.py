@@ -79,8 +79,17 @@ def test_blank_frames_are_never_accepted(global_map, images):
     localizer = Localizer.load(global_map, min_confidence=0)
     black = np.zeros_like(images[0])
     finger = cv2.resize(np.array([[20, 60], [35, 90]], np.uint8), (320, 240))
+    cloth = cv2.GaussianBlur(images[9], (0, 0), 30)
     glare = np.maximum(images[9], 255 * (np.arange(320) > 12).astype(np.uint8)[:, None])
-    for blank in black, black + 255, black + 128, noisy(black + 8, 0), noisy(finger, 0), glare:
+    for blank in (
+        black,
+        black + 255,
+        black + 128,
+        noisy(black + 8, 0),
+        noisy(finger, 0),
+        glare,
+        cloth,
+    ):
         assert follow(localizer, images[5:10])[-1].accepted
         match = localizer.localize(blank)
         assert (match.accepted, match.confidence) == (False, 0)

@@ -2,6 +2,8 @@
 
 import csv
 import io
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from region_drosonet_ros.errors import VprError
@@ -21,7 +23,7 @@ def read_labels(path: Path, frame_count: int, place_count: int) -> dict[int, int
         except csv.Error as error:
             raise VprError(f'{path} is not a CSV file: {error}.') from error
         for line, row in enumerate(rows, 1):
-            names = [cell.lower() for cell in row]
+            names = [cell.lower().lstrip('# ') for cell in row]
             if 'frame' in names and 'place' in names:
                 return _parse(path, names, rows, line, frame_count, place_count)
     raise VprError(f'{path} needs a header row with the columns `frame` and `place`.')
@@ -58,8 +60,9 @@ def _parse(
 
 
 def _whole_number(text: str, allowed: range, what: str) -> int:
-    # pandas writes 12 as 12.0 in a column with gaps.
-    digits = text.removesuffix('.0')
-    if not digits.removeprefix('-').isdecimal() or int(digits) not in allowed:
-        raise VprError(f'{what} {text!r} is not a whole number from 0 to {allowed[-1]}.')
-    return int(digits)
+    # pandas writes 12.0 and NumPy 1.2e+01. But 1.000 may be one or a thousand.
+    with suppress(ValueError):
+        value = float(text)
+        if value.is_integer() and int(value) in allowed and not re.fullmatch(r'\d+\.000', text):
+            return int(value)
+    raise VprError(f'{what} {text!r} is not a plain whole number from 0 to {allowed[-1]}.')

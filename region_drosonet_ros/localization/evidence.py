@@ -12,6 +12,7 @@ from region_drosonet_ros.model.network import Observation
 # Beyond this, likeness adds ever less proof, so two good lookalikes stay about equal.
 _SATURATION = 10.0
 _SMALL_MAP = 100
+_LEAST_SIMILARITY, _LEAST_LIKENESS = 0.085, 0.3
 
 
 class Calibration(NamedTuple):
@@ -31,6 +32,16 @@ CALIBRATIONS = {
     'robust': Calibration(218.97, -122.37, 0.62, -2.41, -0.67, -3.41),
     'paper': Calibration(0.0, 0.0, 0.82, -1.68, 1.28, -2.45),
 }
+
+
+def is_covered(observation: Observation) -> bool:
+    """Any real scene, even a wrong one, fits some place better than a blur or noise does."""
+    if observation.similarity is None or observation.likeness is None:
+        return False
+    return bool(
+        observation.similarity.max() < _LEAST_SIMILARITY
+        and observation.likeness.max() < _LEAST_LIKENESS
+    )
 
 
 def features(observation: Observation) -> Array:

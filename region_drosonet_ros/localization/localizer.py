@@ -12,7 +12,7 @@ from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.localization.alignment import blur_at, offset_at
-from region_drosonet_ros.localization.evidence import CALIBRATIONS, log_ratios
+from region_drosonet_ros.localization.evidence import CALIBRATIONS, is_covered, log_ratios
 from region_drosonet_ros.localization.neighbours import NEAR, Neighbours
 from region_drosonet_ros.localization.sequence_filter import SequenceFilter
 from region_drosonet_ros.model.map_file import Map, load_map
@@ -62,8 +62,7 @@ class Localizer:
         self.filter = SequenceFilter(route_map.places.route)
         self._neighbours = Neighbours(route_map.places)
         self._last: tuple[Glimpse, Match] | None = None
-        self._stamp: float | None = None
-        self._usable_stamp = -math.inf
+        self._stamp = self._usable_stamp = -math.inf
 
     @classmethod
     def load(
@@ -88,12 +87,14 @@ class Localizer:
         """Match a uint8 grey or BGR image, taken at `stamp` seconds."""
         view = view_of(image)
         glimpse = Glimpse(view)
-        self._advance_clock(stamp, usable=not glimpse.blank)
-        if glimpse.blank:
-            votes = self._observe(view).votes
-            return Match(int(votes.argmax()), 0.0, False, 0.0, 0.0, float(votes.max()))
-        if self._last is None or glimpse.change_from(self._last[0]) >= _SAME_VIEW:
-            self._last = glimpse, self._match(self._observe(view))
+        self._advance_clock(stamp)
+        if glimpse.blank or self._last is None or glimpse.change_from(self._last[0]) >= _SAME_VIEW:
+            observation = self._observe(view)
+            if glimpse.blank or is_covered(observation):
+                votes = observation.votes
+                return Match(int(votes.argmax()), 0.0, False, 0.0, 0.0, float(votes.max()))
+            self._last = glimpse, self._match(observation)
+        self._usable_stamp = self._stamp
         _, match = self._last
         return replace(match, accepted=bool(match.confidence >= self.min_confidence))
 
@@ -122,12 +123,10 @@ class Localizer:
             vote=float(observation.votes[place]),
         )
 
-    def _advance_clock(self, stamp: float | None, *, usable: bool) -> None:
+    def _advance_clock(self, stamp: float | None) -> None:
         if stamp is None:
-            stamp = 0.0 if self._stamp is None else self._stamp + defaults.FRAME_PERIOD
-        went_back = self._stamp is not None and stamp < self._stamp
-        if self.single_frame or went_back or stamp - self._usable_stamp > _LONGEST_GAP_SECONDS:
+            stamp = max(self._stamp + defaults.FRAME_PERIOD, 0.0)
+        went_back, gap = stamp < self._stamp, stamp - self._usable_stamp
+        if self.single_frame or went_back or gap > _LONGEST_GAP_SECONDS:
             self.reset()
         self._stamp = stamp
-        if usable:
-            self._usable_stamp = stamp
