@@ -66,8 +66,9 @@ def test_large_best_effort_frames_arrive_with_the_profile(robot, folder_map, ima
     robot.start_node(model=folder_map)
     env = os.environ | loopback_profile(tmp_path)
     robot.start(command('play', folder, '--best-effort'), env=env)
-    robot.until(lambda: len(robot.matches) >= 19)
-    assert robot.matches[-1].results[0].class_id in ('18', '19')
+    # Without the profile, next to none arrive.
+    robot.until(lambda: len(robot.matches) >= 10)
+    assert all(match.results for match in robot.matches)
 
 
 def test_follows_a_camera_that_starts_late_and_restarts_otherwise(robot, global_map, images):

@@ -26,6 +26,7 @@ _VERSION = re.compile(rb'region_drosonet\.format_version\x12.(\d{1,9})', re.DOTA
 _SEAL = re.compile(rb'(\d{10}) (\d{10}) (\d{10}) (\d{10}) (\d{10}) ([0-9a-f]{8})\Z')
 _SEAL_LENGTH = 5 * 11 + 8
 _TAIL_LENGTH = 256
+_PRODUCER = b'\x12\x13region_drosonet_ros'
 
 
 @dataclass(frozen=True)
@@ -120,7 +121,7 @@ def _read_checked(path: Path) -> bytes:
         head = file.read(_TAIL_LENGTH)
         file.seek(max(size - _TAIL_LENGTH, 0))
         version = _VERSION.search(file.read())
-        if not version and b'region_drosonet_ros' in head:
+        if not version and _PRODUCER in head:
             raise VprError(f'{path} is truncated or damaged. Copy or train it again.')
         if not version:
             raise VprError(f'{path} is not a map made by `train`.')
