@@ -7,8 +7,10 @@ from conftest import DUSK, NOON
 from helpers import map_of, route_of
 
 from region_drosonet_ros import Localizer, VprError
+from region_drosonet_ros.localization.evidence import features
 from region_drosonet_ros.localization.markov import Belief, RouteModel
 from region_drosonet_ros.localization.uncertainty import pose_variances
+from region_drosonet_ros.model.network import Observation
 from region_drosonet_ros.recordings.poses import yaw
 
 
@@ -130,6 +132,15 @@ def test_very_close_places_are_sure_only_on_the_taught_path(route):
     assert np.mean([match.accepted for match in follow(localizer, taught)]) > 0.75
     beside = follow(localizer, (route.image(along, DUSK) for along in metres))
     assert not any(m.accepted and abs(m.place - true) > 5 for true, m in enumerate(beside))
+
+
+def test_places_without_votes_make_no_candidate_stronger():
+    def vote_lead(places):
+        votes = np.zeros(places, np.float32)
+        votes[:24] = np.arange(24, 0, -1)
+        return features(Observation(np.empty(0), votes, np.arange(24)))[0, 2]
+
+    assert vote_lead(20_000) == pytest.approx(vote_lead(1000), rel=0.02)
 
 
 def test_no_step_crosses_a_join():

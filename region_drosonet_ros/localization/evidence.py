@@ -11,7 +11,7 @@ from region_drosonet_ros.model.network import Observation
 
 # Beyond this, likeness adds ever less proof, so two good lookalikes stay about equal.
 _SATURATION = 10.0
-_SMALL_MAP = 100
+_SMALL_MAP, _LARGE_MAP = 100, 1000
 _LEAST_SIMILARITY, _LEAST_LIKENESS = 0.085, 0.3
 
 
@@ -57,7 +57,9 @@ def features(observation: Observation) -> Array:
     if observation.similarity is not None and observation.shift_fit is not None:
         values[0] = observation.similarity
         values[1] = np.sqrt(observation.shift_fit.sum(axis=0) / len(observation.shift_fit))
-    values[2] = votes[candidates] / (cv2.meanStdDev(votes)[1].item() + 1e-9)
+    # In a large map most places get no vote, which shrinks the deviation but proves nothing.
+    deviation = cv2.meanStdDev(votes)[1].item() * max(len(votes) / _LARGE_MAP, 1) ** 0.5
+    values[2] = votes[candidates] / (deviation + 1e-9)
     values -= np.sort(values)[:, (len(candidates) - 1) // 2, None]
     values[3] = max(math.log(_SMALL_MAP / len(votes)), 0)
     values[4] = 1
