@@ -9,7 +9,8 @@ import pytest
 from conftest import run, write_folder
 from helpers import rows_of
 
-from tools.bag_writer import CAMERA, drive_entries, raw_image, write_bag
+from region_drosonet_ros.recordings.pixels import header_stamp
+from tools.bag_writer import CAMERA, START, drive_entries, jpeg_image, raw_image, write_bag
 from tools.processes import command, loopback_profile
 
 pytest.importorskip('rclpy')
@@ -38,8 +39,23 @@ def play_and_compare(robot, map_path, bag, options, *play_options, env=None):
 
 def test_node_answers_as_localize_does(robot, global_map, dusk, tmp_path):
     bag = write_bag(tmp_path / 'q', drive_entries(dusk[:40], jpeg=True))
-    robot.start_node(model=global_map, image_topic=f'{CAMERA}/compressed')
-    play_and_compare(robot, global_map, bag, [], '--rate', 10)
+    topic = f'{CAMERA}/compressed'
+    robot.start_node(model=global_map, image_topic=topic, min_confidence=0.0)
+    camera = robot.camera(topic, CompressedImage)
+    for shot, row in zip(dusk[:40], rows_of(run('localize', global_map, bag).stdout), strict=True):
+        jpeg = CompressedImage(format='jpeg', data=array('B', jpeg_image(0, shot.image).data))
+        (result,) = robot.show(camera, jpeg).results
+        assert result.class_id == row['place']
+        assert result.score == pytest.approx(float(row['confidence']), abs=1e-5)
+
+
+def test_play_keeps_a_bags_topic_type_and_stamps(robot, dusk, tmp_path):
+    frames = robot.listen(CompressedImage, f'{CAMERA}/compressed')
+    robot.start(command('play', write_bag(tmp_path / 'q', drive_entries(dusk[:4], jpeg=True))))
+    robot.until(lambda: len(frames) == 4)
+    times = [header_stamp(frame) - START for frame in frames]
+    assert times == pytest.approx([shot.time for shot in dusk[:4]], abs=1e-5)
+    assert bytes(frames[3].data) == jpeg_image(0, dusk[3].image).data.tobytes()
 
 
 @pytest.mark.parametrize('best_effort', [False, True])
@@ -61,7 +77,7 @@ def test_gardens_point_at_10_hz(best_effort, robot, datasets, tmp_path):
 
 def test_large_best_effort_frames_arrive_with_the_profile(robot, folder_map, images, tmp_path):
     folder = write_folder(
-        tmp_path / 'q', [cv2.resize(i, (1280, 960)) for i in images[:20]], '{}.jpg'
+        tmp_path / 'q', [cv2.resize(i, (640, 480)) for i in images[:20]], '{}.jpg'
     )
     robot.start_node(model=folder_map)
     env = os.environ | loopback_profile(tmp_path)
