@@ -24,6 +24,7 @@ BEST_EFFORT = ReliabilityPolicy.BEST_EFFORT
 
 
 def play_and_compare(robot, map_path, bag, options, *play_options, env=None):
+    robot.diagnosis()  # Discovery can take seconds.
     player = robot.start(command('play', bag, *play_options), env=env)
     robot.until(lambda: player.poll() is not None, 90)
     assert player.returncode == 0
@@ -77,9 +78,10 @@ def test_gardens_point_at_10_hz(best_effort, robot, datasets, tmp_path):
 
 def test_large_best_effort_frames_arrive_with_the_profile(robot, folder_map, images, tmp_path):
     folder = write_folder(
-        tmp_path / 'q', [cv2.resize(i, (640, 480)) for i in images[:20]], '{}.jpg'
+        tmp_path / 'q', [cv2.resize(i, (640, 480)) for i in images[:50]], '{}.jpg'
     )
     robot.start_node(model=folder_map)
+    robot.diagnosis()  # Discovery can take seconds.
     env = os.environ | loopback_profile(tmp_path)
     robot.start(command('play', folder, '--best-effort'), env=env)
     # Without the profile, next to none arrive.

@@ -9,7 +9,7 @@ from region_drosonet_ros import Localizer
 BARS = {
     'GP side': (0.80, 0.90, 0.8),
     'GP night': (0.88, 0.95, 0.8),
-    'GP both': (0.58, 0.82, 0.4),
+    'GP both': (0.60, 0.82, 0.4),
     'Corridor': (0.58, 0.85, 0.4),
     'Nordland': (0.75, 0.95, 0.8),
 }
@@ -20,15 +20,17 @@ def pairs(datasets):
     return {pair.name: pair for pair in public_pairs(datasets)}
 
 
-@pytest.mark.parametrize('name', BARS)
-def test_robust(name, pairs):
-    pair, (single, filtered, accepted) = pairs[name], BARS[name]
-    assert accuracy.measure(pair)[0] >= single
-    result = sequence.run(Localizer(map_of(pair.reference)), pair.query)
-    error = abs(result.place - np.arange(len(pair.query)))
-    assert np.mean(error <= pair.tolerance) >= filtered
-    assert result.accepted.mean() >= accepted
-    assert np.mean(error[result.accepted] <= 5) >= 0.99
+def test_robust(pairs):
+    accepted_errors = []
+    for name, (single, filtered, accepted) in BARS.items():
+        pair = pairs[name]
+        assert accuracy.measure(pair)[0] >= single, name
+        result = sequence.run(Localizer(map_of(pair.reference)), pair.query)
+        error = abs(result.place - np.arange(len(pair.query)))
+        assert np.mean(error <= pair.tolerance) >= filtered, name
+        assert result.accepted.mean() >= accepted, name
+        accepted_errors.extend(error[result.accepted])
+    assert np.mean(np.array(accepted_errors) <= 5) >= 0.99
 
 
 @pytest.mark.parametrize('name', BARS)

@@ -49,6 +49,10 @@ def play(
             if recording.topic is None:
                 message.header.stamp = node.get_clock().now().to_msg()
             publisher.publish(message)
+            if count == 0 and not best_effort:
+                # Only an acknowledgement shows that the subscriber has discovered us too.
+                publisher.wait_for_all_acked(Duration(seconds=4))
+                due = time.monotonic()
             last_stamp, count = frame.stamp, count + 1
         if publisher is not None and not stop.is_set():
             publisher.wait_for_all_acked(Duration(seconds=2))
