@@ -18,8 +18,8 @@ from region_drosonet_ros.localization.markov import Belief, RouteModel
 # The share of code bits that differ between unrelated views. Half of that makes a step.
 _UNRELATED = 0.35
 _RECENT_STEPS = 32
-TRUST = 0.5
-"""The weight of the sceptic's evidence, below 1 since frames in a row share their errors."""
+# The weight of the sceptic's evidence, below 1 since frames in a row share their errors.
+_TRUST = 0.5
 _LOCATOR_WEIGHT, _LOCATOR_BIAS = 0.75, 1.0
 # How much of a place's earlier evidence is taken off its next, and how slowly that is forgotten.
 _REPEAT_DISCOUNT, _MEMORY = 0.88, 0.97
@@ -45,8 +45,8 @@ class _Step(NamedTuple):
 
 
 class SequenceFilter:
-    def __init__(self, route: Array, trust: float = TRUST) -> None:
-        self._model, self._trust = RouteModel(route), trust
+    def __init__(self, route: Array) -> None:
+        self._model = RouteModel(route)
         self.reset()
 
     def reset(self) -> None:
@@ -107,7 +107,7 @@ class SequenceFilter:
         locator = prior.locator.updated(weight * _LOCATOR_WEIGHT * (log_ratios + _LOCATOR_BIAS))
         # Evidence against counts half, since someone in the way looks the same as being lost.
         news = np.maximum(log_ratios - already_said, np.minimum(log_ratios / 2, 0))
-        news *= weight * self._trust
+        news *= weight * _TRUST
         if usual_match > _USUAL_DIP:
             news -= np.maximum(usual_match - _USUAL_DIP - np.maximum(log_ratios, 0), 0)
         sceptic = prior.sceptic.updated(news)

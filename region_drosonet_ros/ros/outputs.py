@@ -19,14 +19,6 @@ from region_drosonet_ros.model.map_file import Map
 from region_drosonet_ros.ros.parameters import Parameters
 
 
-def ros_header(recorded: Any) -> Header:
-    """The header of a message that `recordings.messages` deserialized."""
-    header = Header(frame_id=recorded.header.frame_id)
-    header.stamp.sec = recorded.header.stamp.sec
-    header.stamp.nanosec = recorded.header.stamp.nanosec
-    return header
-
-
 class Outputs:
     def __init__(self, node: Node, route_map: Map, parameters: Parameters) -> None:
         self._node, self._map, self._parameters = node, route_map, parameters

@@ -15,7 +15,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from region_drosonet_ros import defaults
 from region_drosonet_ros.recordings.pixels import is_compressed
 from region_drosonet_ros.recordings.recording import Frame, Recording
-from region_drosonet_ros.ros.outputs import ros_header
+from region_drosonet_ros.ros.headers import ros_header
 from region_drosonet_ros.ros.session import ros_session
 
 _PATIENCE_SECONDS = 10.0

@@ -14,7 +14,8 @@ from region_drosonet_ros.recordings.pixels import decode_message, header_stamp
 from region_drosonet_ros.recordings.poses import ROUTE_FRAME
 from region_drosonet_ros.ros.camera import Camera
 from region_drosonet_ros.ros.diagnostics import Health
-from region_drosonet_ros.ros.outputs import Outputs, ros_header
+from region_drosonet_ros.ros.headers import ros_header
+from region_drosonet_ros.ros.outputs import Outputs
 from region_drosonet_ros.ros.parameters import Parameters
 
 _LOG_PERIOD = 10.0
