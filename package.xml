@@ -21,7 +21,7 @@
   <exec_depend>std_srvs</exec_depend>
   <exec_depend>vision_msgs</exec_depend>
 
-  <!-- `train` also needs onnx, which has no rosdep key. -->
+  <!-- onnx is needed too, but has no rosdep key. -->
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-onnxruntime-pip</exec_depend>

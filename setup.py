@@ -3,7 +3,7 @@ from glob import glob
 from setuptools import find_packages, setup
 
 NAME = 'region_drosonet_ros'
-COMMANDS = ('train', 'localize', 'evaluate', 'info', 'play', 'vpr_node')
+COMMANDS = ('train', 'edit', 'localize', 'evaluate', 'info', 'play', 'vpr_node')
 
 setup(
     name=NAME,

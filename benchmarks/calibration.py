@@ -15,8 +15,8 @@ from benchmarks.data import (
     rendered_pair,
 )
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.localization.evidence import Calibration, features
-from region_drosonet_ros.model.network import Network
+from region_drosonet_ros.matching.calibration import Calibration
+from region_drosonet_ros.matching.matcher import Matcher
 
 OFF_MAP_MARGIN = 10
 # Brings the features to one size, which the optimiser needs.
@@ -40,7 +40,7 @@ def collect(pairs: list[Pair], preset: str) -> list[Sample]:
         count = len(pair.reference)
         for places in count, count // 2, 25:
             route_map = map_of(pair.reference[:places], preset)
-            network = Network(route_map.graph, route_map.settings)
+            matcher = Matcher(route_map.model, places)
             shown = [(pair.query[frame], frame) for frame in range(places)]
             if places < count:
                 beyond = (
@@ -48,10 +48,10 @@ def collect(pairs: list[Pair], preset: str) -> list[Sample]:
                     + foreign_views(pair, pairs)[:: 3 * count // places // 2]
                 )
                 shown += [(view, -count) for view in beyond]
-            seen = [network.observe(view, np.zeros(places, np.float32)) for view, _ in shown]
+            seen = [matcher.match(view, np.empty(0, int)) for view, _ in shown]
             truth = np.array([frame for _, frame in shown])
             right = abs([each.candidates for each in seen] - truth[:, None]) <= pair.tolerance
-            values = np.array([features(each) for each in seen])
+            values = np.array([each.features for each in seen])
             samples.append(Sample(pair.data_set, places, values, right, truth < 0))
     return samples
 

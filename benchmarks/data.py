@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.map_file import Map
-from region_drosonet_ros.model.settings import PRESETS
-from region_drosonet_ros.model.training import train
+from region_drosonet_ros.core.poses import UNKNOWN
+from region_drosonet_ros.core.view import view_of
+from region_drosonet_ros.maps.places import Place, Route, compress
+from region_drosonet_ros.maps.route_map import Map
+from region_drosonet_ros.maps.site import Site
+from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.recordings.opening import open_recording
-from region_drosonet_ros.recordings.poses import UNKNOWN
-from region_drosonet_ros.recordings.selection import Place, Route
-from region_drosonet_ros.recordings.view import view_of
+from region_drosonet_ros.teaching import teacher
+from region_drosonet_ros.teaching.selection import with_lookalikes
 from tools import rendered_route
 
 _FOLDERS = {
@@ -68,8 +70,12 @@ def foreign_views(pair: Pair, pairs: list[Pair]) -> list[Array]:
 
 def map_of(views: list[Array], preset: str = 'robust', **changes: Any) -> Map:
     route = Route('benchmark', None, 640, 480, len(views), 0, 0, None, None)
-    places = [Place(frame, None, '', UNKNOWN, view) for frame, view in enumerate(views)]
-    return train([(route, places)], replace(PRESETS[preset], **changes))
+    places = [Place(frame, None, '', UNKNOWN, compress(view)) for frame, view in enumerate(views)]
+    return teacher.map_of(
+        Site().with_route(route, with_lookalikes(places)),
+        replace(PRESETS[preset], **changes),
+        print,
+    )
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

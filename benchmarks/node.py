@@ -19,7 +19,7 @@ from vision_msgs.msg import Classification
 
 from benchmarks.data import map_of, print_table
 from benchmarks.speed import queries, rendered_views
-from region_drosonet_ros.model.map_file import save_map
+from region_drosonet_ros.maps.map_file import save_map
 from tools.processes import loopback_profile, node_command, running, stay_on_loopback
 
 _BARE = """

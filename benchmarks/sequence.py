@@ -4,6 +4,7 @@ results taken from weights that were fitted without it."""
 import multiprocessing
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,9 +21,9 @@ from benchmarks.data import (
 )
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.evaluation.metrics import calibration_error
-from region_drosonet_ros.localization.evidence import CALIBRATIONS, Calibration
 from region_drosonet_ros.localization.localizer import Localizer
-from region_drosonet_ros.localization.neighbours import NEAR
+from region_drosonet_ros.maps.route_graph import NEAR
+from region_drosonet_ros.matching.calibration import CALIBRATIONS, Calibration
 
 _NOISE = 2.0
 _KIDNAPS, _FRAMES_EACH_SIDE = 20, 15
@@ -66,8 +67,11 @@ def kidnaps(localizer: Localizer, pair: Pair) -> str:
 def measure(pair: Pair, foreign: list[Array], calibration: Calibration) -> dict[str, Any]:
     count = len(pair.query)
     frames, beyond = np.arange(count), pair.query[count // 2 + OFF_MAP_MARGIN :]
-    whole, half = (Localizer(map_of(pair.reference[:size])) for size in (count, count // 2))
-    whole.calibration = half.calibration = calibration
+    maps = (map_of(pair.reference[:size]) for size in (count, count // 2))
+    whole, half = (
+        Localizer(replace(each, model=replace(each.model, calibration=calibration)))
+        for each in maps
+    )
 
     def recall(result: Run, truth: Array) -> float:
         return float(np.mean(abs(result.place - truth) <= pair.tolerance))

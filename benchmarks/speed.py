@@ -18,9 +18,10 @@ import numpy as np
 from benchmarks.data import map_of, print_table, public_pairs
 from region_drosonet_ros import Localizer
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.map_file import Map, load_map
+from region_drosonet_ros.core.view import view_of
+from region_drosonet_ros.maps.map_file import load_map
+from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.recordings.pixels import decode_message
-from region_drosonet_ros.recordings.view import view_of
 from tools.bag_writer import jpeg_image, raw_image
 from tools.processes import command
 from tools.rendered_route import Pass, Route
@@ -65,13 +66,20 @@ def latency(baseline: Baseline, maps: list[Map], folder: Path) -> None:
     cv2.imwrite(str(folder / 'frame.png'), frames[0])
 
     def row(route_map: Map) -> list[object]:
-        places = len(route_map.places)
+        places = len(route_map.site)
         localizers = Localizer(route_map), Localizer(route_map, single_frame=True)
         theirs = baseline('latency', folder / 'frame.png', '--places', places)['median_ms']
         # In turns, since a shared machine's speed drifts by more than the filter costs.
         rounds = [[median_ms(each.localize, frames) for each in localizers] for _ in range(5)]
         ours, single = np.median(rounds, axis=0)
-        return [route_map.settings.preset, places, theirs, ours, single, f'{theirs / ours:.1f}x']
+        return [
+            route_map.model.settings.preset,
+            places,
+            theirs,
+            ours,
+            single,
+            f'{theirs / ours:.1f}x',
+        ]
 
     header = ['Preset', 'Places', 'Baseline ms', 'Ours ms', 'Single-frame ms', 'Faster']
     print_table(header, map(row, maps))

@@ -2,12 +2,15 @@ import csv
 import io
 from dataclasses import replace
 
-from region_drosonet_ros.model.settings import PRESETS
-from region_drosonet_ros.model.training import train
+from region_drosonet_ros.core.poses import UNKNOWN
+from region_drosonet_ros.core.view import view_of
+from region_drosonet_ros.maps.places import Place, Route, compress
+from region_drosonet_ros.maps.site import Site
+from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.recordings.opening import open_recording
-from region_drosonet_ros.recordings.poses import UNKNOWN, PoseOptions
-from region_drosonet_ros.recordings.selection import Place, Route, choose_places
-from region_drosonet_ros.recordings.view import view_of
+from region_drosonet_ros.recordings.recording import PoseOptions
+from region_drosonet_ros.teaching import teacher
+from region_drosonet_ros.teaching.selection import choose_places, with_lookalikes
 
 
 def rows_of(text):
@@ -16,12 +19,19 @@ def rows_of(text):
 
 def route_of(images, poses=None, frame_id=None):
     poses = [UNKNOWN] * len(images) if poses is None else poses
-    places = [Place(i, None, '', poses[i], view_of(image)) for i, image in enumerate(images)]
-    return Route('test', None, 320, 240, len(images), 0, 0, frame_id, frame_id), places
+    places = [
+        Place(i, None, '', poses[i], compress(view_of(image))) for i, image in enumerate(images)
+    ]
+    return Route('test', None, 320, 240, len(images), 0, 0, frame_id, frame_id), with_lookalikes(
+        places
+    )
 
 
 def map_of(*routes, preset='robust', **changes):
-    return train(list(routes), replace(PRESETS[preset], **changes))
+    site = Site()
+    for route in routes:
+        site = site.with_route(*route)
+    return teacher.map_of(site, replace(PRESETS[preset], **changes), print)
 
 
 def chosen(path, *, topic=None, source='auto', base_frame='base_link', **options):

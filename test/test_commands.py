@@ -9,8 +9,8 @@ from conftest import run, write_folder
 from helpers import rows_of
 
 from region_drosonet_ros import Localizer
-from region_drosonet_ros.model.settings import PRESETS
-from region_drosonet_ros.model.training import estimate_seconds
+from region_drosonet_ros.matching.settings import PRESETS
+from region_drosonet_ros.teaching.training import estimate_seconds
 from tools.bag_writer import START
 from tools.processes import ROOT
 
@@ -24,7 +24,9 @@ def run_without(module, *arguments):
     return subprocess.run(arguments, capture_output=True, text=True, cwd=ROOT)
 
 
-@pytest.mark.parametrize('name', ['train', 'localize', 'evaluate', 'info', 'play', 'vpr_node'])
+@pytest.mark.parametrize(
+    'name', ['train', 'edit', 'localize', 'evaluate', 'info', 'play', 'vpr_node']
+)
 def test_help_has_examples_and_needs_no_numpy(name):
     assert 'examples:\n  ros2 ' in run_without('numpy', name, '--help').stdout
 
@@ -85,9 +87,9 @@ def test_mistakes_get_one_message(arguments, advice):
     assert advice in run(*arguments, ok=False).stderr
 
 
-def test_only_train_needs_onnx_and_only_the_node_ros(folder_map, folder):
+def test_missing_libraries_are_named_and_only_the_node_needs_ros(folder_map, folder):
     assert re.search('pip install.* onnx', run_without('onnx', 'train', 'nowhere').stderr)
-    assert run_without('onnx', 'localize', folder_map, folder).returncode == 0
+    assert run_without('rclpy', 'localize', folder_map, folder).returncode == 0
     assert 'Source your ROS' in run_without('rclpy', 'vpr_node').stderr
 
 

@@ -100,11 +100,11 @@ def test_no_recall_from_a_guessed_alignment(folder_map, global_map, folder, dusk
 )
 def test_labels_as_people_save_them(text, tmp_path):
     (tmp_path / 't.csv').write_text(text, encoding='utf-8')
-    assert read_labels(tmp_path / 't.csv', 5, 5) == {0: 4, 1: -1}
+    assert read_labels(tmp_path / 't.csv', 5, range(5)) == {0: 4, 1: -1}
 
 
 @pytest.mark.parametrize('row', ['0,5', '9,1', '0,1.5', '0,one', '0,1.000', '0', '0,1,2', '1,3'])
 def test_bad_label_names_its_line(row, tmp_path):
     (tmp_path / 't.csv').write_text(f'frame,place\n1,1\n{row}\n')
     with pytest.raises(VprError, match='line 3'):
-        read_labels(tmp_path / 't.csv', 5, 5)
+        read_labels(tmp_path / 't.csv', 5, range(5))

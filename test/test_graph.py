@@ -5,11 +5,12 @@ import pytest
 from helpers import map_of, route_of
 from onnx import numpy_helper
 
-from region_drosonet_ros.model import adam, units
-from region_drosonet_ros.model.builder import FLOAT, GraphBuilder
-from region_drosonet_ros.model.regions import partition
-from region_drosonet_ros.model.settings import PRESETS
-from region_drosonet_ros.recordings.view import view_of
+from region_drosonet_ros.core.view import view_of
+from region_drosonet_ros.matching import units
+from region_drosonet_ros.matching.builder import FLOAT, GraphBuilder
+from region_drosonet_ros.matching.regions import partition
+from region_drosonet_ros.matching.settings import PRESETS
+from region_drosonet_ros.teaching import adam
 
 GRIDS = PRESETS['paper'].grids
 
@@ -38,7 +39,9 @@ def test_regions_are_area_averages_of_the_grid_cells():
 
 
 def test_paper_graph_agrees_with_the_equations_in_floats(paper, images, dusk):
-    projections = units.draw_projections(paper.settings, np.random.default_rng(0)).astype(float)
+    projections = units.draw_projections(paper.model.settings, np.random.default_rng(0)).astype(
+        float
+    )
     assert set(np.unique(projections)) == {0, 1}
     assert (projections.sum(axis=1) == 205).all()
 
@@ -47,10 +50,10 @@ def test_paper_graph_agrees_with_the_equations_in_floats(paper, images, dusk):
         activity = (pixels @ projections).reshape(82, 192)
         return activity > np.sort(activity)[:, 95:96]
 
-    taught = np.array([codes_of(image) for image in images[:30]])
+    taught = np.array([codes_of(place.view()) for place in paper.site.places])
     seeds = [np.random.default_rng([0, unit, 1]) for unit in range(82)]
     weights = np.array([adam.fit_unit(taught[:, unit], seeds[unit]) for unit in range(82)])
-    session = session_of(paper.graph)
+    session = session_of(paper.model.graph)
     for shot in dusk[:40:8]:
         codes = codes_of(shot.image)
         scores = np.exp(np.einsum('uh,uhp->up', codes, weights))
@@ -93,13 +96,13 @@ def test_vote_sums_each_units_top_k(seed):
 
 def test_map_is_a_stock_onnx_model(folder_map, paper, images):
     onnx.checker.check_model(str(folder_map), full_check=True)
-    onnx.checker.check_model(paper.graph, full_check=True)
+    onnx.checker.check_model(paper.model.graph, full_check=True)
     session = session_of(str(folder_map))
     assert [(each.name, each.shape) for each in session.get_inputs()] == [('regions', [41, 32, 64])]
     scores = session.run(None, {'regions': partition(view_of(images[7]), GRIDS)})[0]
     assert scores.shape == (82, 80)
     assert scores.sum(axis=0).argmax() == 7
-    assert session.get_modelmeta().custom_metadata_map['region_drosonet.format_version'] == '1'
+    assert session.get_modelmeta().custom_metadata_map['region_drosonet.format_version'] == '2'
 
 
 @pytest.mark.parametrize('preset', ['robust', 'paper'])
@@ -110,7 +113,7 @@ def test_no_integer_product_can_saturate(preset, folder_map, paper):
     ARM widens to 32 bits, where the longest sum has to fit.
     """
     graph = onnx.load_from_string(
-        paper.graph if preset == 'paper' else folder_map.read_bytes()
+        paper.model.graph if preset == 'paper' else folder_map.read_bytes()
     ).graph
     constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
     makers = {name: node for node in graph.node for name in node.output}

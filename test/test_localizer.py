@@ -1,4 +1,6 @@
 import math
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -7,11 +9,11 @@ from conftest import DUSK, NOON
 from helpers import map_of, route_of
 
 from region_drosonet_ros import Localizer, VprError
-from region_drosonet_ros.localization.evidence import features
+from region_drosonet_ros.core.poses import yaw
 from region_drosonet_ros.localization.markov import Belief, RouteModel
 from region_drosonet_ros.localization.uncertainty import pose_variances
-from region_drosonet_ros.model.network import Observation
-from region_drosonet_ros.recordings.poses import yaw
+from region_drosonet_ros.maps.route_graph import RouteGraph
+from region_drosonet_ros.matching.calibration import features
 
 
 @pytest.fixture
@@ -138,23 +140,24 @@ def test_places_without_votes_make_no_candidate_stronger():
     def vote_lead(places):
         votes = np.zeros(places, np.float32)
         votes[:24] = np.arange(24, 0, -1)
-        return features(Observation(np.empty(0), votes, np.arange(24)))[0, 2]
+        return features(votes, np.arange(24), np.zeros(24), np.zeros((1, 24)))[0, 2]
 
     assert vote_lead(20_000) == pytest.approx(vote_lead(1000), rel=0.02)
 
 
 def test_no_step_crosses_a_join():
-    model = RouteModel(np.repeat([0, 1], 20))
+    before = np.delete(np.arange(39), 19)
+    model = RouteModel(RouteGraph(40, np.c_[before, before + 1], np.empty((0, 2), int)))
     moved = model.predict([Belief(np.eye(40)[19], 0)], model.any_motion)[0].places
     assert moved[18] > 0.1
     assert moved[20:].max() == moved[0]
 
 
 def test_true_poses_lie_within_the_covariance(localizer, dusk):
-    places, within = localizer.map.places, []
+    places, within = localizer.map.site, []
     for shot, match in zip(dusk, follow(localizer, (shot.image for shot in dusk)), strict=True):
         pose = places.pose[match.place]
-        sigma = np.sqrt(pose_variances(places, match, 0.5, 0.15))[[0, 1, 5]]
+        sigma = np.sqrt(pose_variances(localizer.map, match, 0.5, 0.15))[[0, 1, 5]]
         error = np.array([shot.x - pose[0], shot.y - pose[1], shot.yaw - yaw(pose)])
         along = error[0] * math.cos(yaw(pose)) + error[1] * math.sin(yaw(pose))
         within.append(match.accepted and (abs(error) <= 3 * sigma).all() and abs(along) <= 1)
@@ -182,3 +185,16 @@ def test_grey_and_colour_agree(global_map, dusk):
 def test_what_is_no_image_is_refused(image, localizer):
     with pytest.raises(VprError, match=r'expected|empty'):
         localizer.localize(image)
+
+
+def test_a_localizer_changes_nothing_else_in_the_process(global_map):
+    program = """
+import os, sys, warnings, cv2, numpy, onnx, onnxruntime
+cv2.setNumThreads(3)
+state = lambda: (cv2.getNumThreads(), list(warnings.filters), dict(os.environ), numpy.geterr())
+before = state()
+from region_drosonet_ros import Localizer
+Localizer.load(sys.argv[1]).localize(numpy.zeros((9, 9), 'u1'))
+assert state() == before
+"""
+    subprocess.run([sys.executable, '-c', program, global_map], check=True)

@@ -3,36 +3,75 @@ import resource
 import signal
 import subprocess
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 from conftest import run, write_folder
+from helpers import map_of, route_of
 
 from region_drosonet_ros import Localizer, VprError
-from region_drosonet_ros.model.map_file import FORMAT_VERSION, Map, load_map, save_map
+from region_drosonet_ros.maps.map_file import load_map, save_map
+from region_drosonet_ros.matching.calibration import CALIBRATIONS
 from tools.processes import ROOT, command, running
 
 FIXTURES = Path(__file__).parent / 'maps'
-TINY = FIXTURES / f'format_{FORMAT_VERSION}.onnx'
+TINY = FIXTURES / 'format_1.onnx'
 
 
-@pytest.mark.parametrize('version', range(1, FORMAT_VERSION + 1))
-def test_every_format_still_gives_its_answers(version):
-    expected = json.loads((FIXTURES / f'format_{version}.json').read_text())
-    localizer = Localizer.load(FIXTURES / f'format_{version}.onnx', single_frame=True)
-    places = localizer.map.places
-    assert places.pose[:, :2] == pytest.approx(np.array(expected['xy']))
-    assert (places.stamp, places.routes[0].topic) == (expected['stamps'], expected['topic'])
-    for place in range(len(places)):
-        match = localizer.localize(np.roll(localizer.map.picture(place, 256), 16, axis=1))
+def test_format_1_with_odometry_gives_its_answers():
+    expected = json.loads((FIXTURES / 'format_1.json').read_text())
+    localizer = Localizer.load(TINY, single_frame=True)
+    site = localizer.map.site
+    assert site.pose[:, :2] == pytest.approx(np.array(expected['xy']))
+    assert [place.stamp for place in site.places] == expected['stamps']
+    assert site.routes[0].topic == expected['topic']
+    for place in range(len(site)):
+        match = localizer.localize(np.roll(site.picture(place, 256), 16, axis=1))
         assert match.place == expected['places'][place]
         assert match.offset == pytest.approx(expected['offsets'][place], abs=0.005)
 
 
-def test_any_flipped_bit_or_cut_is_refused(tmp_path):
-    random, data = np.random.default_rng(0), TINY.read_bytes()
+def test_info_shows_the_files_version_and_edit_brings_it_up_to_date(tmp_path):
+    assert 'format version 1' in run('info', TINY).stdout
+    assert 'format version 2' in run('edit', TINY, '-o', tmp_path / 'm.onnx').stdout
+    assert (
+        run('info', tmp_path / 'm.onnx', '--places').stdout == run('info', TINY, '--places').stdout
+    )
+    old, new = load_map(TINY), load_map(tmp_path / 'm.onnx')
+    assert [p.jpeg for p in old.site.places] == [p.jpeg for p in new.site.places]
+    assert old.model == new.model
+
+
+def test_a_refit_of_the_confidence_leaves_written_maps_alone(monkeypatch, global_map, elsewhere):
+    def confidences():
+        return [
+            Localizer.load(path).localize(elsewhere[0]).confidence for path in (TINY, global_map)
+        ]
+
+    before = confidences()
+    monkeypatch.setitem(CALIBRATIONS, 'robust', CALIBRATIONS['robust']._replace(bias=30))
+    assert confidences() == before
+
+
+def test_even_noise_keeps_a_place_under_24_kilobytes(tmp_path):
+    noise = np.random.default_rng(0).integers(0, 256, (60, 128, 256), np.uint8)
+    sizes = []
+    for count in 20, 60:
+        route, places = route_of(noise[:count])
+        full = [replace(place, landmarks=np.ones((120, 4), np.float32)) for place in places]
+        save_map(map_of((route, full)), tmp_path / f'{count}.onnx')
+        sizes.append((tmp_path / f'{count}.onnx').stat().st_size)
+    assert sizes[0] + 980 * (sizes[1] - sizes[0]) / 40 <= 24e6
+
+
+@pytest.mark.parametrize('version', [1, 2])
+def test_any_flipped_bit_or_cut_is_refused(version, tmp_path):
+    save_map(load_map(TINY), tmp_path / 'new.onnx')
+    data = (TINY if version == 1 else tmp_path / 'new.onnx').read_bytes()
+    random = np.random.default_rng(0)
     spots = [*random.integers(len(data), size=100), *range(len(data) - 150, len(data))]
     for spot in spots:
         flipped = bytearray(data)
@@ -56,9 +95,12 @@ def test_refusals_give_the_reason(tmp_path):
 
 def test_map_that_names_another_file_is_refused(tmp_path):
     tiny = load_map(TINY)
-    model = onnx.load_from_string(tiny.graph)
+    model = onnx.load_from_string(tiny.model.graph)
     onnx.external_data_helper.set_external_data(model.graph.initializer[0], 'weights.bin')
-    save_map(Map(tiny.settings, tiny.places, model.SerializeToString(), b''), tmp_path / 'm.onnx')
+    save_map(
+        replace(tiny, model=replace(tiny.model, graph=model.SerializeToString())),
+        tmp_path / 'm.onnx',
+    )
     with pytest.raises(VprError, match='other files'):
         Localizer.load(tmp_path / 'm.onnx')
 
@@ -81,7 +123,7 @@ def test_same_input_and_seed_give_the_same_bytes(preset, tmp_path, images):
         )
     first, same, other = (load_map(tmp_path / name) for name in 'abc')
     assert (tmp_path / 'a').read_bytes() == (tmp_path / 'b').read_bytes()
-    assert first.graph == same.graph != other.graph
+    assert first.model.graph == same.model.graph != other.model.graph
 
 
 def test_output_is_checked_before_the_work_and_replaced_only_by_force(tmp_path, folder):
@@ -91,7 +133,7 @@ def test_output_is_checked_before_the_work_and_replaced_only_by_force(tmp_path, 
     assert 'Cannot write' in run('train', tmp_path / 'missing', '-o', old / 'm', ok=False).stderr
     assert old.read_text() == 'old'
     run('train', folder, '-o', old, '--force')
-    assert len(load_map(old).places) == 80
+    assert len(load_map(old).site) == 80
 
 
 def test_full_disk_leaves_the_old_map(tmp_path, folder):
@@ -120,4 +162,4 @@ def test_interrupted_training_leaves_the_old_map(ending, tmp_path, folder):
 def test_shipped_demo_map_is_small_and_opens():
     path = ROOT / 'models' / 'demo_route.onnx'
     assert path.stat().st_size < 3_000_000
-    assert load_map(path).settings.preset == 'robust'
+    assert load_map(path).model.settings.preset == 'robust'

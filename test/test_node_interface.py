@@ -9,7 +9,7 @@ import pytest
 import yaml
 from conftest import run
 
-from region_drosonet_ros.recordings.poses import yaw
+from region_drosonet_ros.core.poses import yaw
 from tools.bag_writer import CAMERA, drive_entries, write_bag
 from tools.processes import ROOT
 
@@ -23,6 +23,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from robot import image_message
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
+from std_msgs.msg import String
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
@@ -47,6 +48,21 @@ def test_outputs_of_a_match(robot, global_map, noon):
     routes = robot.listen(Path, '/vpr/route', LATCHED)
     assert len(robot.until(lambda: routes)[0].poses) == 80
     assert not robot.node.count_publishers('/tf')
+
+
+def test_label_is_published_on_change_and_kept_for_latecomers(robot, global_map, images, tmp_path):
+    run('edit', global_map, '--label', 'Gang Süd=3-5', '-o', tmp_path / 'm.onnx')
+    labels = robot.listen(String, '/vpr/label', QoSProfile(depth=9, durability=LATCHED.durability))
+    robot.start_node(model=tmp_path / 'm.onnx')
+    robot.until(lambda: labels)
+    camera = robot.camera()
+    for image in *images[2:6], images[5] * 0, images[5]:
+        robot.show(camera, image)
+    late = robot.listen(String, '/vpr/label', LATCHED)
+    robot.until(lambda: len(labels) >= 4 and late)
+    assert [label.data for label in labels[:4]] == ['', 'Gang Süd', '', 'Gang Süd']
+    assert late[0].data == 'Gang Süd'
+    robot.until(lambda: not late[-1].data)  # The camera has fallen silent.
 
 
 def test_states_in_the_diagnostics_and_reset(robot, global_map, images):

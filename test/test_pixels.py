@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from region_drosonet_ros import Localizer
+from region_drosonet_ros.core.view import view_of
 from region_drosonet_ros.errors import FrameError, NotACameraError
 from region_drosonet_ros.recordings.pixels import decode_message
-from region_drosonet_ros.recordings.view import view_of
 from tools.bag_writer import header, jpeg_image, message, raw_image
 
 MOSAICS = ('rggb', 'bggr', 'gbrg', 'grbg')

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import chosen
 
+from region_drosonet_ros.core import poses
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.recordings import poses
 from tools.bag_writer import (
     CAMERA,
     header,

@@ -9,8 +9,9 @@ from helpers import chosen
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
+from region_drosonet_ros.core.view import view_of
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.recordings.view import view_of
+from region_drosonet_ros.maps.places import compress
 from tools.bag_writer import CAMERA, TYPES, jpeg_image, raw_image, write_bag
 from tools.rendered_route import Pass
 
@@ -21,7 +22,7 @@ def entries(images, topic=CAMERA, make=raw_image, start=10):
 
 def assert_holds(path, images, **options):
     _, places = chosen(path, every_frame=True, **options)
-    assert np.array_equal([place.view for place in places], [view_of(i) for i in images])
+    assert [place.jpeg for place in places] == [compress(view_of(image)) for image in images]
 
 
 def storage_file(bag):
@@ -116,7 +117,7 @@ def test_video(tmp_path, images):
     writer.release()
     _, places = chosen(tmp_path / 'a.AVI', every_frame=True)
     assert [place.stamp for place in places] == pytest.approx([0, 0.2, 0.4, 0.6])
-    assert cv2.absdiff(places[2].view, view_of(images[2])).mean() < 3
+    assert cv2.absdiff(places[2].view(), view_of(images[2])).mean() < 3
 
 
 def test_folder_as_people_keep_it(tmp_path, images):

@@ -35,7 +35,7 @@ def test_places_keep_their_pictures(released, images):
     route_map = Localizer.load(released).map
     for place in range(50):
         taught = cv2.cvtColor(images[place], cv2.COLOR_BGR2GRAY)
-        assert cv2.absdiff(route_map.picture(place, 320), taught).mean() < 6
+        assert cv2.absdiff(route_map.site.picture(place, 320), taught).mean() < 6
 
 
 def test_second_pass_is_recognised_and_accepted(released, noon, dusk):

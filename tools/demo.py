@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from region_drosonet_ros.model.map_file import load_map
+from region_drosonet_ros.maps.map_file import load_map
 from region_drosonet_ros.recordings.pixels import header_stamp
 from tools.bag_writer import START, drive_entries, write_bag
 from tools.processes import ROOT, command, node_command, running, stay_on_loopback
@@ -35,7 +35,7 @@ def follow(map_path: Path, query: Path) -> list[bool | None]:
     import rclpy
     from vision_msgs.msg import Classification
 
-    route, places = Route(ROUTE_METRES), load_map(map_path).places
+    route, site = Route(ROUTE_METRES), load_map(map_path).site
     outcomes: list[bool | None] = []
 
     def show(message: Any) -> None:
@@ -46,7 +46,7 @@ def follow(map_path: Path, query: Path) -> list[bool | None]:
             return
         place, confidence = int(message.results[0].class_id), message.results[0].score
         truth = route.pose(seconds * SECOND_PASS.speed, SECOND_PASS)
-        error = math.dist(truth[:2], places.pose[place, :2])
+        error = math.dist(truth[:2], site.place(place).pose[:2])
         outcomes.append(error <= _RIGHT_METRES)
         print(
             f'{seconds:5.1f} s  place {place:3}  confidence {confidence:.2f}  '

@@ -44,7 +44,7 @@ def run(arguments: argparse.Namespace) -> None:
     with open_recording(arguments.recording, arguments.topic) as recording:
         try:
             truth = find_ground_truth(
-                localizer.map.places,
+                localizer.map.site,
                 recording,
                 options.pose_options(arguments),
                 table=arguments.ground_truth,

@@ -6,7 +6,8 @@ examples:
 """
 
 import argparse
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,10 +15,23 @@ from region_drosonet_ros import defaults
 from region_drosonet_ros.cli import options
 
 if TYPE_CHECKING:
-    from region_drosonet_ros.model.map_file import Map
-    from region_drosonet_ros.model.places import PlaceTable
+    from region_drosonet_ros.maps.route_map import Map
+    from region_drosonet_ros.maps.site import Site
 
-_COLUMNS = ('place', 'route', 'source', 'topic', 'frame', 'stamp', 'frame_id', 'x', 'y', 'z', 'yaw')
+_COLUMNS = (
+    'place',
+    'route',
+    'source',
+    'topic',
+    'frame',
+    'stamp',
+    'frame_id',
+    'x',
+    'y',
+    'z',
+    'yaw',
+    'label',
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,60 +47,73 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from region_drosonet_ros.model.map_file import load_map
+    from region_drosonet_ros.maps.map_file import load_map
 
     route_map = load_map(arguments.map)
     if arguments.places:
-        options.print_csv(_COLUMNS, _place_rows(route_map.places))
+        options.print_csv(_COLUMNS, _place_rows(route_map.site))
     else:
         print(describe(route_map, arguments.map))
 
 
 def describe(route_map: 'Map', path: Path) -> str:
-    import numpy as np
-
-    from region_drosonet_ros.model.map_file import FORMAT_VERSION
-
-    settings, places = route_map.settings, route_map.places
+    settings, site = route_map.model.settings, route_map.site
     grids = ','.join(f'{rows}x{columns}' for rows, columns in settings.grids)
     lines = [
-        f'Map      {path} ({path.stat().st_size / 1e6:.1f} MB, format version {FORMAT_VERSION})',
-        f'Places   {len(places)}, each with a small picture',
+        f'Map      {path} ({path.stat().st_size / 1e6:.1f} MB, format version {route_map.version})',
+        f'Places   {len(site)}, each with a small picture',
         f'Preset   {settings.preset}, seed {settings.seed}',
         f'Network  {settings.units} units on {settings.regions} regions (grids {grids}), '
         f'hidden size {settings.hidden}, top {settings.top_k}',
     ]
-    for index, route in enumerate(places.routes):
-        members = np.flatnonzero(places.route == index)
-        length = np.nansum(places.steps[members[:-1]])
-        without_pose = int((~places.has_pose[members]).sum())
-        lines += [
-            f'Route {index}  {route.source}: places {members[0]} to {members[-1]}',
-            f'  camera   {route.topic or "no topic"}, {route.width}x{route.height}',
-            f'  frames   {route.frames}; skipped {route.undecodable} undecodable '
-            f'and {route.blank} blank',
-            f'  poses    from {route.pose_source}, in the frame {route.frame_id}'
-            + (f'; missing for {without_pose} places' if without_pose else '')
-            if route.pose_source
-            else '  poses    none',
-            f'  length   {length:.1f} m' if route.pose_source else '  length   unknown',
-        ]
+    for number in site.routes:
+        lines += _describe_route(site, number)
+    for label in dict.fromkeys(place.label for place in site.places if place.label):
+        numbers = (place.number for place in site.places if place.label == label)
+        lines.append(f'Label    {label}: places {_ranges(numbers)}')
     return '\n'.join(lines)
 
 
-def _place_rows(places: 'PlaceTable') -> Iterator[list[object]]:
-    from region_drosonet_ros.recordings.poses import yaw
+def _describe_route(site: 'Site', number: int) -> list[str]:
+    import numpy as np
 
-    for place, (pose, heading) in enumerate(zip(places.pose, yaw(places.pose), strict=True)):
-        route, stamp, file = places.route_of(place), places.stamp[place], places.file[place]
-        known = places.has_pose[place]
+    route, members = site.routes[number], np.flatnonzero(site.route == number)
+    lines = [
+        f'Route {number}  {route.source}: places {_ranges(site.number[members])}',
+        f'  camera   {route.topic or "no topic"}, {route.width}x{route.height}',
+        f'  frames   {route.frames}; skipped {route.undecodable} undecodable '
+        f'and {route.blank} blank',
+    ]
+    if not route.pose_source:
+        return [*lines, '  poses    none', '  length   unknown']
+    without_pose = int((~site.has_pose[members]).sum())
+    return [
+        *lines,
+        f'  poses    from {route.pose_source}, in the frame {route.frame_id}'
+        + (f'; missing for {without_pose} places' if without_pose else ''),
+        f'  length   {np.nansum(site.steps[members[:-1]]):.1f} m',
+    ]
+
+
+def _ranges(numbers: Iterable[int]) -> str:
+    runs = itertools.groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    members = ([number for _, number in run] for _, run in runs)
+    return ', '.join(f'{run[0]} to {run[-1]}' for run in members)
+
+
+def _place_rows(site: 'Site') -> Iterator[list[object]]:
+    from region_drosonet_ros.core.poses import yaw
+
+    for place, known, heading in zip(site.places, site.has_pose, yaw(site.pose), strict=True):
+        route = site.routes[place.route]
         yield [
-            place,
-            places.route[place],
-            options.Text(f'{route.source}/{file}' if file else route.source),
+            place.number,
+            place.route,
+            options.Text(f'{route.source}/{place.file}' if place.file else route.source),
             options.Text(route.topic or ''),
-            places.frame[place],
-            '' if stamp is None else f'{stamp:.6f}',
+            place.frame,
+            '' if place.stamp is None else f'{place.stamp:.6f}',
             options.Text(route.frame_id if known else ''),
-            *(f'{value:.4f}' if known else '' for value in (*pose[:3], heading)),
+            *(f'{value:.4f}' if known else '' for value in (*place.pose[:3], heading)),
+            options.Text(place.label),
         ]

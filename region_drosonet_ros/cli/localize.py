@@ -9,7 +9,7 @@ import argparse
 
 from region_drosonet_ros.cli import options
 
-_COLUMNS = ('frame', 'stamp', 'place', 'confidence', 'accepted', 'offset')
+_COLUMNS = ('frame', 'stamp', 'place', 'confidence', 'accepted', 'offset', 'label')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -30,6 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
                 f'{match.confidence:.6f}',
                 str(match.accepted).lower(),
                 f'{match.offset:.4f}',
+                options.Text(match.label),
             )
             for frame, _, match, _ in replay(localizer, recording, options.warn)
         )

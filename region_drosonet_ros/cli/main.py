@@ -5,14 +5,15 @@ import io
 import os
 import signal
 import sys
+import warnings
 from pathlib import Path
 
-from region_drosonet_ros.cli import evaluate, info, localize, play, train, vpr_node
+from region_drosonet_ros.cli import edit, evaluate, info, localize, play, train, vpr_node
 from region_drosonet_ros.errors import VprError
 
 _COMMANDS = {
     command.__name__.rpartition('.')[2]: command
-    for command in (train, localize, evaluate, info, play, vpr_node)
+    for command in (train, edit, localize, evaluate, info, play, vpr_node)
 }
 _ROS_MODULES = ('rclpy', 'cv_bridge', 'std_srvs')
 
@@ -24,6 +25,7 @@ def main(argv: list[str] | None = None) -> int:
     os.environ.setdefault('OPENCV_FOR_THREADS_NUM', '1')
     os.environ.setdefault('OPENCV_LOG_LEVEL', 'SILENT')
     os.environ.setdefault('OPENCV_FFMPEG_LOGLEVEL', '-8')
+    warnings.filterwarnings('ignore', module='PIL')  # Our own size limit is stricter.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors='backslashreplace')
     signal.signal(signal.SIGTERM, signal.default_int_handler)

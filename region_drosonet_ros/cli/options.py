@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from region_drosonet_ros import defaults
+from region_drosonet_ros.errors import VprError
 
 if TYPE_CHECKING:
     from region_drosonet_ros.localization.localizer import Localizer
-    from region_drosonet_ros.recordings.poses import PoseOptions
-    from region_drosonet_ros.recordings.recording import Recording
+    from region_drosonet_ros.recordings.recording import PoseOptions, Recording
+    from region_drosonet_ros.teaching.teacher import Reading
 
 RECORDING_HELP = 'a bag, a folder of images or a video file'
 
@@ -51,9 +52,40 @@ def add_pose_options(parser: argparse.ArgumentParser) -> None:
 
 
 def pose_options(arguments: argparse.Namespace) -> 'PoseOptions':
-    from region_drosonet_ros.recordings.poses import PoseOptions
+    from region_drosonet_ros.recordings.recording import PoseOptions
 
     return PoseOptions(arguments.pose_source, arguments.map_frame, arguments.base_frame)
+
+
+def add_reading_options(parser: argparse.ArgumentParser) -> None:
+    add_topic(parser)
+    add = parser.add_argument
+    add('--start', type=number(float, 0), default=0, metavar='S', help='skip the first S seconds')
+    add('--end', type=number(float, 0), default=math.inf, metavar='S', help='stop at S seconds')
+    add = parser.add_mutually_exclusive_group().add_argument
+    add(
+        '--spacing',
+        type=number(float, 0.001),
+        metavar='M',
+        help=f'metres between places, in a bag with poses (default: {defaults.SPACING})',
+    )
+    add('--every-frame', action='store_true', help='make every usable frame a place')
+    add_pose_options(parser)
+
+
+def reading(arguments: argparse.Namespace) -> 'Reading':
+    from region_drosonet_ros.recordings.recording import Span
+    from region_drosonet_ros.teaching.teacher import Reading
+
+    if arguments.end < arguments.start:
+        raise VprError('--end lies before --start.')
+    return Reading(
+        topic=arguments.topic,
+        poses=pose_options(arguments),
+        span=Span(arguments.start, arguments.end),
+        spacing=arguments.spacing,
+        every_frame=arguments.every_frame,
+    )
 
 
 def add_localizer_options(parser: argparse.ArgumentParser) -> None:

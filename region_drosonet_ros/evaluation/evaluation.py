@@ -76,7 +76,7 @@ def evaluate(
         recording=recording.path.absolute().name,
         filtered=not localizer.single_frame,
         min_confidence=localizer.min_confidence,
-        ranks_by_vote=localizer.single_frame and localizer.map.settings.preset == 'paper',
+        ranks_by_vote=localizer.single_frame and not localizer.matcher.has_dense_check,
         truth_note=truth_note,
     )
     for frame, view, match, seconds in replay(localizer, recording, warn):
@@ -91,8 +91,10 @@ def evaluate(
         )
         result.answers.append(answer)
         if detailed and right is not None:
-            scores = localizer.network.region_scores(view)
-            result.region_correct.append(np.isin(scores.argmax(axis=1), right))
+            scores = localizer.matcher.region_scores(view)
+            result.region_correct.append(
+                np.isin(localizer.map.site.number[scores.argmax(axis=1)], right)
+            )
             result.region_score.append(scores.max(axis=1))
             if not answer.correct:
                 result.note_mistake(answer, view)

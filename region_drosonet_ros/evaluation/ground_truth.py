@@ -7,12 +7,11 @@ import numpy as np
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core import poses
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.evaluation.labels import OFF_MAP, read_labels
-from region_drosonet_ros.model.places import PlaceTable
-from region_drosonet_ros.recordings import poses
-from region_drosonet_ros.recordings.poses import PoseOptions
-from region_drosonet_ros.recordings.recording import Recording
+from region_drosonet_ros.maps.site import Site
+from region_drosonet_ros.recordings.recording import PoseOptions, Recording
 
 
 class NoGroundTruthError(Exception):
@@ -28,39 +27,40 @@ class GroundTruth(ABC):
 
 
 class PlaceTruth(GroundTruth):
-    def __init__(self, labels: dict[int, int], places: PlaceTable, tolerance: int, source: str):
-        self._labels, self._route, self._tolerance = labels, places.route, tolerance
+    def __init__(self, labels: dict[int, int], site: Site, tolerance: int, source: str):
+        self._labels, self._site, self._tolerance = labels, site, tolerance
         self.description = f'{source}, within {tolerance} places'
 
     def right_places(self, frame: int) -> Array | None:
         if frame not in self._labels:
             return None
-        place = self._labels[frame]
-        if place == OFF_MAP:
+        if self._labels[frame] == OFF_MAP:
             return np.empty(0, int)
-        route = self._route[min(place, len(self._route) - 1)]
-        error = np.where(self._route == route, abs(np.arange(len(self._route)) - place), np.inf)
-        return _nearest_first(error, self._tolerance)
+        # A route's numbers count its places, also those that an edit took out.
+        error = abs(self._site.number - self._labels[frame])
+        on_route = self._site.route == self._site.route[error.argmin()]
+        return _nearest_first(self._site, np.where(on_route, error, np.inf), self._tolerance)
 
 
 class PoseTruth(GroundTruth):
-    def __init__(self, frame_poses: Array, place_poses: Array, tolerance: float, source: str):
-        self._frames, self._places, self._tolerance = frame_poses, place_poses, tolerance
+    def __init__(self, frame_poses: Array, site: Site, tolerance: float, source: str):
+        self._frames, self._site, self._tolerance = frame_poses, site, tolerance
         self.description = f'{source}, within {tolerance:.3g} m'
 
     def right_places(self, frame: int) -> Array | None:
         if np.isnan(self._frames[frame, 0]):
             return None
-        return _nearest_first(poses.distance(self._places, self._frames[frame]), self._tolerance)
+        error = poses.distance(self._site.pose, self._frames[frame])
+        return _nearest_first(self._site, error, self._tolerance)
 
 
-def _nearest_first(error: Array, tolerance: float) -> Array:
+def _nearest_first(site: Site, error: Array, tolerance: float) -> Array:
     right = np.flatnonzero(error <= tolerance)
-    return right[np.argsort(error[right], kind='stable')]
+    return np.asarray(site.number[right[np.argsort(error[right], kind='stable')]])
 
 
 def find_ground_truth(
-    places: PlaceTable,
+    site: Site,
     recording: Recording,
     pose_options: PoseOptions,
     *,
@@ -72,37 +72,41 @@ def find_ground_truth(
     if table:
         if tolerance_m is not None:
             raise VprError('--ground-truth names places, so give --tolerance, not --tolerance-m.')
-        labels = read_labels(table, recording.frame_count, len(places))
-        return PlaceTruth(labels, places, in_places, table.name)
+        labels = read_labels(table, recording.frame_count, set(site.number.tolist()))
+        return PlaceTruth(labels, site, in_places, table.name)
     if recording.frames_are_places and tolerance_m is None:
-        if len(places.routes) > 1 or not places.file[0]:
+        if len(site.routes) > 1 or not site.places[0].file:
             raise NoGroundTruthError('frame order applies only to a map of one image folder')
-        if recording.frame_count != len(places) and tolerance is None:
+        if recording.frame_count != len(site) and tolerance is None:
             raise NoGroundTruthError(
-                f'the folder has {recording.frame_count} images and the map {len(places)} places '
+                f'the folder has {recording.frame_count} images and the map {len(site)} places '
                 '(if image i does show place i, say so with --tolerance)'
             )
-        labels = {frame: frame for frame in range(recording.frame_count)}
-        return PlaceTruth(labels, places, in_places, 'frame order')
-    return _from_poses(places, recording, pose_options, tolerance, tolerance_m)
+        shift = site.places[0].number - site.places[0].frame
+        labels = {frame: max(frame + shift, OFF_MAP) for frame in range(recording.frame_count)}
+        return PlaceTruth(labels, site, in_places, 'frame order')
+    return _from_poses(site, recording, pose_options, tolerance, tolerance_m)
 
 
 def _from_poses(
-    places: PlaceTable,
+    site: Site,
     recording: Recording,
     options: PoseOptions,
     tolerance: int | None,
     tolerance_m: float | None,
 ) -> GroundTruth:
-    track = recording.poses(options) if places.has_pose.any() else None
+    track = recording.poses(options) if site.has_pose.any() else None
     if track is None:
-        lacking = 'recording' if places.has_pose.any() else 'map'
+        lacking = 'recording' if site.has_pose.any() else 'map'
         raise NoGroundTruthError(f'the {lacking} has no poses')
-    if any(route.frame_id != track.frame_id for route in places.routes):
+    frames = {
+        poses.ROUTE_FRAME if r.has_odometry_poses else r.frame_id for r in site.routes.values()
+    }
+    if frames != {track.frame_id}:
         raise NoGroundTruthError('the poses of the map and the recording are not in one frame')
     source = f'poses in the frame {track.frame_id}'
     if track.frame_id == poses.ROUTE_FRAME:
-        if tolerance_m is None or len(places.routes) > 1:
+        if tolerance_m is None or len(site.routes) > 1:
             raise NoGroundTruthError(
                 'the poses are odometry, which starts anew at each boot (if the map is one route '
                 'and both runs share an origin, say so with --tolerance-m)'
@@ -110,8 +114,8 @@ def _from_poses(
         source = 'odometry, taken to share its origin'
     if tolerance_m is None:
         tolerance_m = (
-            max(defaults.TOLERANCE * places.spacing, 1.0)
+            max(defaults.TOLERANCE * site.spacing, 1.0)
             if tolerance is None
-            else (tolerance + 0.5) * places.spacing
+            else (tolerance + 0.5) * site.spacing
         )
-    return PoseTruth(track.poses, places.pose, tolerance_m, source)
+    return PoseTruth(track.poses, site, tolerance_m, source)

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from region_drosonet_ros.errors import VprError
 OFF_MAP = -1
 
 
-def read_labels(path: Path, frame_count: int, place_count: int) -> dict[int, int]:
+def read_labels(path: Path, frame_count: int, places: Collection[int]) -> dict[int, int]:
     """The columns `frame` and `place`. An empty place, or -1, is off the map."""
     try:
         text = path.read_text(encoding='utf-8-sig')
@@ -25,7 +26,7 @@ def read_labels(path: Path, frame_count: int, place_count: int) -> dict[int, int
         for line, row in enumerate(rows, 1):
             names = [cell.lower().lstrip('# ') for cell in row]
             if 'frame' in names and 'place' in names:
-                return _parse(path, names, rows, line, frame_count, place_count)
+                return _parse(path, names, rows, line, frame_count, places)
     raise VprError(f'{path} needs a header row with the columns `frame` and `place`.')
 
 
@@ -39,11 +40,12 @@ def _parse(
     rows: list[list[str]],
     header_line: int,
     frame_count: int,
-    place_count: int,
+    places: Collection[int],
 ) -> dict[int, int]:
     if names.count('frame') + names.count('place') > 2:
         raise VprError(f'{path} has the column `frame` or `place` twice.')
     labels: dict[int, int] = {}
+    numbers = range(OFF_MAP, max(places) + 1)
     for line, row in enumerate(rows[header_line:], header_line + 1):
         if not any(row):
             continue
@@ -51,7 +53,9 @@ def _parse(
         if 'place' not in cells or any(row[len(names) :]):
             raise VprError(f'{where}: {len(row)} cells, but the header has {len(names)}.')
         frame = _whole_number(cells.get('frame', ''), range(frame_count), f'{where}: frame')
-        place = _whole_number(cells['place'] or '-1', range(-1, place_count), f'{where}: place')
+        place = _whole_number(cells['place'] or '-1', numbers, f'{where}: place')
+        if place != OFF_MAP and place not in places:
+            raise VprError(f'{where}: the map no longer has place {place}.')
         if labels.setdefault(frame, place) != place:
             raise VprError(f'{where}: frame {frame} already has the place {labels[frame]}.')
     if not labels:

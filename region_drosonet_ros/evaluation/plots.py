@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from region_drosonet_ros.evaluation.evaluation import Answer, Evaluation
 from region_drosonet_ros.evaluation.metrics import precision_recall
 from region_drosonet_ros.evaluation.summary import figures
-from region_drosonet_ros.model.settings import Grid
+from region_drosonet_ros.matching.settings import Grid
 
 _BLUE, _RED, _GREY = '#1667b1', '#d1341f', '#8a8f98'
 

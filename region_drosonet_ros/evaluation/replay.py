@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.localization.localizer import Localizer, Match
+from region_drosonet_ros.maps.site import ASPECT_ADVICE
 from region_drosonet_ros.recordings.recording import Frame, Recording
 
 
@@ -21,8 +22,8 @@ def replay(
 ) -> Iterator[Step]:
     warned = False
     for frame, (view, width, height) in recording.decoded():
-        if not warned and (warning := localizer.map.places.aspect_warning(width, height)):
-            warn(warning)
+        if not warned and (warning := localizer.map.site.aspect_mismatch(width, height)):
+            warn(f'{warning}. {ASPECT_ADVICE}')
             warned = True
         start = time.perf_counter()
         match = localizer.localize(view, frame.stamp)

@@ -11,7 +11,7 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.evaluation import plots
 from region_drosonet_ros.evaluation.evaluation import Answer, Evaluation
 from region_drosonet_ros.evaluation.summary import table, verdict
-from region_drosonet_ros.model.map_file import Map
+from region_drosonet_ros.maps.route_map import Map
 
 _PICTURE_WIDTH = 256
 _STYLE = """
@@ -46,7 +46,7 @@ def write_report(result: Evaluation, route_map: Map, map_name: str, folder: Path
             plot(
                 'regions',
                 'AUC per region',
-                plots.regions_plot(result, route_map.settings.grids),
+                plots.regions_plot(result, route_map.model.settings.grids),
                 'Each region alone, laid out as in the image, with its recall@1 in brackets.',
             ),
             '<h2>Worst mistakes</h2>' + ('' if result.mistakes else '<p>There were none.</p>'),
@@ -59,7 +59,7 @@ def write_report(result: Evaluation, route_map: Map, map_name: str, folder: Path
 
 def _mistake(answer: Answer, view: Array, route_map: Map) -> str:
     match = answer.match
-    matched = route_map.picture(match.place, _PICTURE_WIDTH)
+    matched = route_map.site.picture(match.place, _PICTURE_WIDTH)
     outcome = 'accepted' if match.accepted else 'rejected'
     where = ', off the map' if answer.true_place is None else ''
     pictures = [
@@ -67,7 +67,7 @@ def _mistake(answer: Answer, view: Array, route_map: Map) -> str:
         (matched, f'Matched place {match.place}: {match.confidence:.2f}, {outcome}'),
     ]
     if answer.true_place is not None:
-        true_picture = route_map.picture(answer.true_place, _PICTURE_WIDTH)
+        true_picture = route_map.site.picture(answer.true_place, _PICTURE_WIDTH)
         pictures.append((true_picture, f'True place {answer.true_place}'))
     figures = (
         f'<figure>{_image(cv2.imencode(".jpg", pixels)[1].tobytes(), "jpeg", caption)}'

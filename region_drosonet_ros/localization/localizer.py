@@ -5,25 +5,23 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
-import numpy as np
-
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.view import Glimpse, view_of
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.localization.alignment import blur_at, offset_at
-from region_drosonet_ros.localization.evidence import CALIBRATIONS, is_covered, log_ratios
-from region_drosonet_ros.localization.neighbours import NEAR, Neighbours
-from region_drosonet_ros.localization.sequence_filter import SequenceFilter
-from region_drosonet_ros.model.map_file import Map, load_map
-from region_drosonet_ros.model.network import Network, Observation
-from region_drosonet_ros.recordings.view import Glimpse, view_of
+from region_drosonet_ros.localization.sequence_filter import Estimate, SequenceFilter
+from region_drosonet_ros.maps.map_file import load_map
+from region_drosonet_ros.maps.route_graph import NEAR
+from region_drosonet_ros.maps.route_map import Map
+from region_drosonet_ros.matching.matcher import Evidence, Matcher
 
 # After this long without a usable frame, the robot could be anywhere.
 _LONGEST_GAP_SECONDS = 5.0
 # Below this change of its glimpse a view is the same but for noise, and keeps its answer.
 _SAME_VIEW = 0.03
-_FAVOUR = 1e9
+# Where several places look the same, a camera a little to one side is steadily matched ahead or
+# behind: an error, in places, that grows with how much its fit falls short of the taught view's.
+_LEAST_BLUR, _ANOTHER_PASS = 0.3, 0.4
 
 
 @dataclass(frozen=True)
@@ -39,6 +37,8 @@ class Match:
     """The deviation of the belief around `place`, in places."""
     vote: float
     """The units' vote for `place`."""
+    label: str
+    """Empty where the place has none."""
 
 
 class Localizer:
@@ -54,13 +54,9 @@ class Localizer:
     ) -> None:
         if not 0 <= min_confidence <= 1:
             raise VprError(f'min_confidence must be from 0 to 1, not {min_confidence}.')
-        # OpenCV has one pool a process, and waking it costs more than it saves on images so small.
-        cv2.setNumThreads(threads)
         self.map, self.single_frame, self.min_confidence = route_map, single_frame, min_confidence
-        self.network = Network(route_map.graph, route_map.settings, threads)
-        self.calibration = CALIBRATIONS[route_map.settings.preset]
-        self.filter = SequenceFilter(route_map.places.route)
-        self._neighbours = Neighbours(route_map.places)
+        self.matcher = Matcher(route_map.model, len(route_map.site), threads)
+        self.filter = SequenceFilter(route_map.graph)
         self._last: tuple[Glimpse, Match] | None = None
         self._stamp = self._usable_stamp = -math.inf
 
@@ -88,39 +84,45 @@ class Localizer:
         view = view_of(image)
         glimpse = Glimpse(view)
         self._advance_clock(stamp)
-        if glimpse.blank or self._last is None or glimpse.change_from(self._last[0]) >= _SAME_VIEW:
-            observation = self._observe(view)
-            if glimpse.blank or is_covered(observation):
-                votes = observation.votes
-                return Match(int(votes.argmax()), 0.0, False, 0.0, 0.0, float(votes.max()))
-            self._last = glimpse, self._match(observation)
+        match = self._remembered(glimpse) or self._recognise(view, glimpse)
+        return replace(
+            match, accepted=match.confidence > 0 and match.confidence >= self.min_confidence
+        )
+
+    def _remembered(self, glimpse: Glimpse) -> Match | None:
+        if glimpse.blank or not self._last or glimpse.change_from(self._last[0]) >= _SAME_VIEW:
+            return None
         self._usable_stamp = self._stamp
-        _, match = self._last
-        return replace(match, accepted=bool(match.confidence >= self.min_confidence))
+        return self._last[1]
 
-    def _observe(self, view: Array) -> Observation:
-        favour = np.zeros(len(self.map.places), np.float32)
-        if self.map.settings.candidates:
-            favour[self.filter.expected_places()] = _FAVOUR
-        return self.network.observe(view, favour)
+    def _recognise(self, view: Array, glimpse: Glimpse) -> Match:
+        evidence = self.matcher.match(view, self.filter.expected_places())
+        if glimpse.blank or not evidence.is_scene:
+            place = self.map.site.places[int(evidence.votes.argmax())]
+            return Match(
+                place.number, 0.0, False, 0.0, 0.0, float(evidence.votes.max()), place.label
+            )
+        estimate = self.filter.update(evidence.log_ratios, evidence.codes)
+        match = self._answer(evidence, estimate)
+        self._last, self._usable_stamp = (glimpse, match), self._stamp
+        return match
 
-    def _match(self, observation: Observation) -> Match:
-        ratios = log_ratios(observation, self.calibration)
-        locator, sceptic = self.filter.update(ratios, observation.codes)
-        by_vote = self.single_frame and observation.similarity is None
-        place = int((observation.votes if by_vote else locator.places).argmax())
-        confidence = min(float(sceptic.places[self._neighbours.near(place)].sum()), 1.0)
-        blur = blur_at(observation, place, self.map.places.alike[place])
-        confidence *= math.erf((NEAR + 0.5) / (blur * math.sqrt(2)))
-        window = self._neighbours.along_route(place)
-        weights = locator.places[window]
+    def _answer(self, evidence: Evidence, estimate: Estimate) -> Match:
+        index = int((evidence.ranking if self.single_frame else estimate.for_place.places).argmax())
+        place = self.map.site.places[index]
+        relative_fit = float(evidence.relative_fit[evidence.nearest_candidate(index)])
+        blur = _LEAST_BLUR + place.lookalikes * min(abs(1 - relative_fit) / _ANOTHER_PASS, 1)
+        near = min(float(estimate.for_confidence.places[self.map.graph.near(index)].sum()), 1.0)
+        window, offsets = self.map.graph.along(index, NEAR)
+        weights = estimate.for_place.places[window]
         return Match(
-            place=place,
-            confidence=confidence,
+            place=place.number,
+            confidence=near * math.erf((NEAR + 0.5) / (blur * math.sqrt(2))),
             accepted=False,
-            offset=offset_at(observation, place),
-            spread=math.sqrt((weights * (window - place) ** 2).sum() / weights.sum() + blur**2),
-            vote=float(observation.votes[place]),
+            offset=evidence.offset(index),
+            spread=math.sqrt((weights * offsets**2).sum() / weights.sum() + blur**2),
+            vote=float(evidence.votes[index]),
+            label=place.label,
         )
 
     def _advance_clock(self, stamp: float | None) -> None:

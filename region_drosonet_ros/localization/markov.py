@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.maps.route_graph import RouteGraph
 
 _REACH = 12
 _STEPS = np.arange(-_REACH, _REACH + 1)
@@ -34,13 +34,10 @@ class Belief(NamedTuple):
 class RouteModel:
     """Motion is a distribution over steps of -12 to 12 places, learnt as the robot goes."""
 
-    def __init__(self, route: Array) -> None:
-        """`route` numbers each place's route."""
-        self._route = route.tolist()
-        ends = [*(np.flatnonzero(np.diff(route)) + 1).tolist(), len(route)]
-        self._routes = [slice(start, end) for start, end in zip([0, *ends], ends, strict=False)]
+    def __init__(self, graph: RouteGraph) -> None:
+        self._graph = graph
         self.unknown, self.doubtful = (
-            Belief(np.full(len(route), on_map / len(route)), 1 - on_map)
+            Belief(np.full(len(graph), on_map / len(graph)), 1 - on_map)
             for on_map in (_ON_MAP_AT_START, _ON_MAP_WHEN_LOST)
         )
         self.any_motion = _ANY_MOTION
@@ -48,13 +45,9 @@ class RouteModel:
     def predict(self, beliefs: Sequence[Belief], motion: Array) -> list[Belief]:
         """No step crosses a join: what runs over the end of a route is off the map."""
         before = np.array([belief.places for belief in beliefs])
-        kernel = (1 - _LEAVE - _JUMP) * _next_step(motion)[None, ::-1]
-        moved = [
-            cv2.filter2D(before[:, route], -1, kernel, borderType=cv2.BORDER_CONSTANT)
-            for route in self._routes
-        ]
+        moved = self._graph.step(before, (1 - _LEAVE - _JUMP) * _next_step(motion))
         predicted = []
-        for belief, places in zip(beliefs, np.concatenate(moved, axis=1), strict=True):
+        for belief, places in zip(beliefs, moved, strict=True):
             places += (_JUMP * (1 - belief.off_map) + _JOIN * belief.off_map) / len(places)
             predicted.append(Belief(places, max(1 - float(places.sum()), 1e-9)))
         return predicted
@@ -62,10 +55,9 @@ class RouteModel:
     def learn_motion(self, motion: Array, before: Belief, prior: Belief, after: Belief) -> Array:
         """Blend in the step that led to the best place, as far as that step is certain."""
         best = int(after.places.argmax())
-        origins = self._within_a_step(best)
+        origins, offsets = self._graph.along(best, _REACH)
         came_from = np.zeros(len(_STEPS))
-        first = origins.start - best + _REACH
-        came_from[first : first + origins.stop - origins.start] = before.places[origins]
+        came_from[offsets + _REACH] = before.places[origins]
         came_by = came_from[::-1] * _next_step(motion)
         total = came_by.sum() + 1e-30
         share = _LEARNING_RATE * min(total / prior.places[best], 1) * after.places[best]
@@ -73,14 +65,10 @@ class RouteModel:
 
     def reshaped(self, belief: Belief, model: Belief) -> Belief:
         """Within a step of `model`'s best place, share out `belief` as `model` does."""
-        window = self._within_a_step(int(model.places.argmax()))
+        window, _ = self._graph.along(int(model.places.argmax()), _REACH)
         places, shape = belief.places.copy(), model.places[window]
         places[window] = shape * (places[window].sum() / shape.sum())
         return Belief(places, belief.off_map)
-
-    def _within_a_step(self, place: int) -> slice:
-        route = self._routes[self._route[place]]
-        return slice(max(place - _REACH, route.start), min(place + _REACH + 1, route.stop))
 
 
 def _next_step(motion: Array) -> Array:

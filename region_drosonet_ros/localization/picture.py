@@ -5,14 +5,14 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.localization.localizer import Match
-from region_drosonet_ros.model.map_file import Map
+from region_drosonet_ros.maps.site import Site
 
 _WIDTH, _BAR_HEIGHT = 320, 28
 _GREEN, _RED, _WHITE = (60, 130, 30), (45, 45, 170), (255, 255, 255)
 
 
-def draw_match(view: Array, match: Match, route_map: Map) -> Array:
-    place = route_map.picture(match.place, _WIDTH)
+def draw_match(view: Array, match: Match, site: Site) -> Array:
+    place = site.picture(match.place, _WIDTH)
     pair = cv2.cvtColor(np.hstack([cv2.resize(view, place.shape[::-1]), place]), cv2.COLOR_GRAY2BGR)
     bar = np.full((_BAR_HEIGHT, 2 * _WIDTH, 3), _GREEN if match.accepted else _RED, np.uint8)
     outcome = 'accepted' if match.accepted else 'rejected'

@@ -1,10 +1,9 @@
 """The sequence filter: where the robot is, and whether to believe it.
 
 It steps when the view has changed, not when a frame arrives or time passes, so neither the frame
-rate nor the robot's speed matters. It keeps two beliefs. The locator takes all the evidence, and
-names the place. The sceptic takes only what earlier frames have not said already, and gives the
-confidence: a lookalike stays one for many frames, but only the true route keeps bringing up the
-next place.
+rate nor the robot's speed matters. It keeps two beliefs. `for_place` takes all the evidence, and
+names the place. `for_confidence` takes only what earlier frames have not shown already: a
+lookalike stays one for many frames, but only the true route keeps bringing up the next place.
 """
 
 from typing import NamedTuple
@@ -14,13 +13,14 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.localization.markov import Belief, RouteModel
+from region_drosonet_ros.maps.route_graph import RouteGraph
 
 # The share of code bits that differ between unrelated views. Half of that makes a step.
 _UNRELATED = 0.35
 _RECENT_STEPS = 32
-# The weight of the sceptic's evidence, below 1 since frames in a row share their errors.
+# The weight of the evidence for the confidence, below 1 since frames in a row share their errors.
 _TRUST = 0.5
-_LOCATOR_WEIGHT, _LOCATOR_BIAS = 0.75, 1.0
+_PLACE_WEIGHT, _PLACE_BIAS = 0.75, 1.0
 # How much of a place's earlier evidence is taken off its next, and how slowly that is forgotten.
 _REPEAT_DISCOUNT, _MEMORY = 0.88, 0.97
 # A frame may match this much worse than the recent ones before that itself counts against.
@@ -29,8 +29,8 @@ _EXPECTED_PLACES, _EXPECTED_FROM = 8, 0.02
 
 
 class Estimate(NamedTuple):
-    locator: Belief
-    sceptic: Belief
+    for_place: Belief
+    for_confidence: Belief
 
 
 class _Step(NamedTuple):
@@ -39,20 +39,20 @@ class _Step(NamedTuple):
     prior: Estimate
     weight: float | None
     """None in the first step, whose evidence is all new."""
-    already_said: Array
+    counted_before: Array
     least_off_map: float
     usual_match: float
 
 
 class SequenceFilter:
-    def __init__(self, route: Array) -> None:
-        self._model = RouteModel(route)
+    def __init__(self, graph: RouteGraph) -> None:
+        self._model = RouteModel(graph)
         self.reset()
 
     def reset(self) -> None:
         unknown = Estimate(self._model.unknown, self._model.unknown)
-        self._said = np.zeros(len(unknown.locator.places))
-        self._step = _Step(unknown, None, self._said, 0, 0)
+        self._counted = np.zeros(len(unknown.for_place.places))
+        self._step = _Step(unknown, None, self._counted, 0, 0)
         self._usual_match = 0.0
         self._estimate = self._at_step = unknown
         self._motion = self._model.any_motion
@@ -76,13 +76,15 @@ class SequenceFilter:
             nearest, _ = cv2.batchDistance(
                 packed, self._recent_codes, -1, normType=cv2.NORM_HAMMING, K=1
             )
-            least_off_map = self._at_step.sceptic.off_map if nearest.item() < unrelated / 2 else 0
-            already_said = _REPEAT_DISCOUNT * self._said
+            least_off_map = (
+                self._at_step.for_confidence.off_map if nearest.item() < unrelated / 2 else 0
+            )
+            counted_before = _REPEAT_DISCOUNT * self._counted
             weight = min(change, 1)
-            self._step = _Step(self._next, weight, already_said, least_off_map, self._usual_match)
+            self._step = _Step(self._next, weight, counted_before, least_off_map, self._usual_match)
             packed = np.concatenate([packed, self._recent_codes[: _RECENT_STEPS - 1]])
         self._estimate = self._weigh(log_ratios)
-        self._said = np.maximum(_MEMORY * self._said, log_ratios)
+        self._counted = np.maximum(_MEMORY * self._counted, log_ratios)
         self._usual_match += (1 - _USUAL_MEMORY) * (log_ratios.max() - self._usual_match)
         self._recent_codes = packed
         self._prepare_next_step()
@@ -90,34 +92,34 @@ class SequenceFilter:
 
     def _prepare_next_step(self) -> None:
         if self._step.weight is not None:
-            before, prior = self._at_step.locator, self._step.prior.locator
-            after = self._estimate.locator
+            before, prior = self._at_step.for_place, self._step.prior.for_place
+            after = self._estimate.for_place
             self._motion = self._model.learn_motion(self._motion, before, prior, after)
         self._at_step = self._estimate
         self._next = Estimate(*self._model.predict(self._at_step, self._motion))
-        places = self._next.locator.places
+        places = self._next.for_place.places
         likely = np.flatnonzero(places > _EXPECTED_FROM)
         self._expected = likely[np.argsort(-places[likely])[:_EXPECTED_PLACES]]
 
     def _weigh(self, log_ratios: Array) -> Estimate:
-        prior, weight, already_said, least_off_map, usual_match = self._step
+        prior, weight, counted_before, least_off_map, usual_match = self._step
         if weight is None:
-            belief = prior.sceptic.updated(log_ratios)
+            belief = prior.for_confidence.updated(log_ratios)
             return Estimate(belief, belief)
-        locator = prior.locator.updated(weight * _LOCATOR_WEIGHT * (log_ratios + _LOCATOR_BIAS))
+        for_place = prior.for_place.updated(weight * _PLACE_WEIGHT * (log_ratios + _PLACE_BIAS))
         # Evidence against counts half, since someone in the way looks the same as being lost.
-        news = np.maximum(log_ratios - already_said, np.minimum(log_ratios / 2, 0))
+        news = np.maximum(log_ratios - counted_before, np.minimum(log_ratios / 2, 0))
         news *= weight * _TRUST
         if usual_match > _USUAL_DIP:
             news -= np.maximum(usual_match - _USUAL_DIP - np.maximum(log_ratios, 0), 0)
-        sceptic = prior.sceptic.updated(news)
-        if sceptic.off_map < least_off_map:
+        for_confidence = prior.for_confidence.updated(news)
+        if for_confidence.off_map < least_off_map:
             # A view seen a moment ago may move the belief, but not strengthen it.
-            places = sceptic.places * (1 - least_off_map) / (1 - sceptic.off_map)
-            sceptic = Belief(places, least_off_map)
-        if sceptic.off_map > 0.5:
+            places = for_confidence.places * (1 - least_off_map) / (1 - for_confidence.off_map)
+            for_confidence = Belief(places, least_off_map)
+        if for_confidence.off_map > 0.5:
             # Being lost must not outweigh a frame that leaves no doubt by itself.
             alone = self._model.doubtful.updated(log_ratios)
-            sceptic = alone if alone.off_map < 0.1 else sceptic
-        # The sceptic judges whether the track is real; the locator knows better where on it.
-        return Estimate(locator, self._model.reshaped(sceptic, locator))
+            for_confidence = alone if alone.off_map < 0.1 else for_confidence
+        # One belief judges whether the track is real; the other knows better where on it.
+        return Estimate(for_place, self._model.reshaped(for_confidence, for_place))

@@ -7,8 +7,7 @@ from region_drosonet_ros.errors import FrameError
 from region_drosonet_ros.recordings.bag_files import BagFiles
 from region_drosonet_ros.recordings.bag_poses import read_poses
 from region_drosonet_ros.recordings.pixels import header_stamp
-from region_drosonet_ros.recordings.poses import FramePoses, PoseOptions
-from region_drosonet_ros.recordings.recording import Frame, Recording
+from region_drosonet_ros.recordings.recording import Frame, FramePoses, PoseOptions, Recording
 from region_drosonet_ros.recordings.topics import choose_camera
 
 
@@ -22,9 +21,9 @@ class Bag(Recording):
     def frames(self) -> Iterator[Frame]:
         for index, record in enumerate(self._files.records([self._camera])):
             if record.message is None:
-                yield Frame(index, None, FrameError('the message is corrupt'))
+                yield Frame(index, None, FrameError('the message is corrupt'), record.logged)
             else:
-                yield Frame(index, header_stamp(record.message), record.message)
+                yield Frame(index, header_stamp(record.message), record.message, record.logged)
 
     def poses(self, options: PoseOptions) -> FramePoses | None:
         return read_poses(self._files, self._camera, options)

@@ -10,17 +10,16 @@ import numpy as np
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.poses import (
+    ROUTE_FRAME,
+    compose,
+    interpolate,
+)
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.recordings.bag_files import BagFiles, Topic, absolute
 from region_drosonet_ros.recordings.messages import TF_MESSAGE
 from region_drosonet_ros.recordings.pixels import header_stamp
-from region_drosonet_ros.recordings.poses import (
-    ROUTE_FRAME,
-    FramePoses,
-    PoseOptions,
-    compose,
-    interpolate,
-)
+from region_drosonet_ros.recordings.recording import FramePoses, PoseOptions
 from region_drosonet_ros.work import progress
 
 _ODOMETRY = 'nav_msgs/msg/Odometry'

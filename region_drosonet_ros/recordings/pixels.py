@@ -2,7 +2,6 @@
 
 import io
 import re
-import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,17 +10,14 @@ import numpy as np
 from PIL import Image
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.errors import FrameError, NotACameraError
-from region_drosonet_ros.recordings.view import (
+from region_drosonet_ros.core.view import (
     VIEW_HEIGHT,
     VIEW_WIDTH,
     check_size,
     shrink,
     view_of,
 )
-
-# check_size is stricter, and says so in its own words.
-warnings.filterwarnings('ignore', category=Image.DecompressionBombWarning)
+from region_drosonet_ros.errors import FrameError, NotACameraError
 
 
 class Decoded(NamedTuple):

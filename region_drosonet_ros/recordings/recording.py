@@ -1,5 +1,6 @@
 """What every kind of recording offers."""
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -11,11 +12,40 @@ import numpy as np
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.view import view_of
 from region_drosonet_ros.errors import FrameError, VprError
 from region_drosonet_ros.recordings.pixels import Decoded, decode_message, read_image
-from region_drosonet_ros.recordings.poses import FramePoses, PoseOptions
-from region_drosonet_ros.recordings.view import view_of
 from region_drosonet_ros.work import parallel_map, progress
+
+
+@dataclass(frozen=True)
+class PoseOptions:
+    source: str = 'auto'
+    """`auto`, `none`, `tf` or a topic."""
+    map_frame: str = defaults.MAP_FRAME
+    base_frame: str = defaults.BASE_FRAME
+
+
+@dataclass(frozen=True)
+class FramePoses:
+    """A pose for each frame of a recording."""
+
+    poses: Array
+    frame_id: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Span:
+    """A part of a recording, in seconds after its first frame. Both ends are in it."""
+
+    start: float = 0.0
+    end: float = math.inf
+
+
+WHOLE = Span()
+# Seconds. Times since 1970 are not exact in a float.
+_ROUNDING = 1e-4
 
 
 @dataclass(frozen=True)
@@ -24,6 +54,8 @@ class Frame:
     stamp: float | None
     content: Any
     """An image message, the path of an image file, BGR pixels, or the FrameError in its way."""
+    logged: float | None = None
+    """When a bag received it. Unlike a header's stamp, this is always set."""
 
     @property
     def time(self) -> float:
@@ -63,11 +95,11 @@ class Recording(ABC):
             raise VprError(f'{self.path} is not a bag, so it has no poses on {options.source}.')
         return None
 
-    def decoded(self) -> Iterator[tuple[Frame, Decoded]]:
+    def decoded(self, span: Span = WHOLE) -> Iterator[tuple[Frame, Decoded]]:
         """The frames that decode. The rest are counted in `undecodable`."""
         self.undecodable = 0
         usable, reason = 0, 'there are none'
-        outcomes = parallel_map(_try_decoding, self.frames())
+        outcomes = parallel_map(_try_decoding, self._frames_in(span))
         for frame, outcome in progress(outcomes, self.path.name, self.frame_count):
             if not isinstance(outcome, FrameError):
                 usable += 1
@@ -79,6 +111,23 @@ class Recording(ABC):
                 reason = str(outcome)
         if not usable:
             raise VprError(f'None of the frames in {self.path} can be decoded: {reason}.')
+
+    def _frames_in(self, span: Span) -> Iterator[Frame]:
+        first, elapsed, found = None, 0.0, False
+        for frame in self.frames():
+            time = frame.time if frame.logged is None else frame.logged
+            first = time if first is None else first
+            elapsed = max(elapsed, time - first)
+            if elapsed > span.end + _ROUNDING:
+                break
+            if elapsed >= span.start - _ROUNDING:
+                found = True
+                yield frame
+        if first is not None and not found:
+            raise VprError(
+                f'{self.path} has no frame between --start and --end. They count seconds from its '
+                f'first frame, and the nearest frame is at {elapsed:.1f} s.'
+            )
 
 
 def _try_decoding(frame: Frame) -> tuple[Frame, Decoded | FrameError]:

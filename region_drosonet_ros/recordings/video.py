@@ -6,9 +6,9 @@ from pathlib import Path
 
 import cv2
 
+from region_drosonet_ros.core.view import check_size
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.recordings.recording import Frame, Recording
-from region_drosonet_ros.recordings.view import check_size
 
 VIDEO_SUFFIXES = (
     *('.mp4', '.m4v', '.mov', '.mkv', '.webm', '.avi', '.mpg', '.mpeg', '.ts', '.mts'),

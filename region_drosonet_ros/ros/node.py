@@ -67,8 +67,8 @@ class VprNode(LifecycleNode):
         values = self.values
         path = Path(values.model) if values.model else defaults.map_path()
         localizer = Localizer.load(path, single_frame=values.single_frame, threads=values.threads)
-        places = localizer.map.places
-        trained_on = next((route.topic for route in places.routes if route.topic), None)
+        site = localizer.map.site
+        trained_on = next((route.topic for route in site.routes.values() if route.topic), None)
         if values.image_topic:
             topic, reason = values.image_topic, 'image_topic'
         elif trained_on and self.get_namespace() == '/':
@@ -76,7 +76,7 @@ class VprNode(LifecycleNode):
         else:
             topic, reason = defaults.IMAGE_TOPIC, 'the default; set image_topic for another'
         expand_topic_name(topic, self.get_name(), self.get_namespace())  # Refuses a bad name.
-        self.get_logger().info(f'Loaded {path}: {len(places)} places. Camera: {topic} ({reason})')
+        self.get_logger().info(f'Loaded {path}: {len(site)} places. Camera: {topic} ({reason})')
         self._loaded = topic, localizer, Outputs(self, localizer.map, values)
 
     def _start(self) -> None:
@@ -85,7 +85,7 @@ class VprNode(LifecycleNode):
 
     def _stop(self) -> None:
         if self._tracker:
-            self._tracker.camera.close()
+            self._tracker.close()
         self._tracker = None
 
     def _unload(self) -> None:

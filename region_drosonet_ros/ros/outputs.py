@@ -8,14 +8,14 @@ from nav_msgs.msg import Path
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from sensor_msgs.msg import Image
-from std_msgs.msg import Header
+from std_msgs.msg import Header, String
 from vision_msgs.msg import Classification, ObjectHypothesis
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.localization.localizer import Match
 from region_drosonet_ros.localization.picture import draw_match
 from region_drosonet_ros.localization.uncertainty import pose_variances
-from region_drosonet_ros.model.map_file import Map
+from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.ros.parameters import Parameters
 
 
@@ -28,12 +28,16 @@ class Outputs:
         self._debug_image = node.create_publisher(Image, '~/debug_image', 1)
         latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
         self._route = node.create_publisher(Path, '~/route', latched)
-        self._shown_pose_frame = -1
-        if route_map.places.has_pose.any():
-            self._show_route_of(int(route_map.places.has_pose.argmax()))
+        self._label = node.create_publisher(String, '~/label', latched)
+        self._shown_origin = -1
+        self._shown_label: str | None = None
+        self.show_label('')
+        if route_map.site.has_pose.any():
+            self._show_route_of(int(route_map.site.has_pose.argmax()))
 
     def close(self) -> None:
-        for publisher in self._match, self._pose, self._offset, self._debug_image, self._route:
+        publishers = self._match, self._pose, self._offset, self._debug_image
+        for publisher in *publishers, self._route, self._label:
             self._node.destroy_publisher(publisher)
 
     def publish(self, header: Header, match: Match, view: Array) -> None:
@@ -41,40 +45,49 @@ class Outputs:
         if match.accepted:
             answer.results = [ObjectHypothesis(class_id=str(match.place), score=match.confidence)]
         self._match.publish(answer)
-        if match.accepted and self._map.settings.candidates and _is_heard(self._offset):
+        self.show_label(match.label if match.accepted else '')
+        index = self._map.site.index_of(match.place)
+        if match.accepted and self._map.model.settings.measures_offset and _is_heard(self._offset):
             offset = Vector3Stamped(header=header)
             offset.vector.x = match.offset
             self._offset.publish(offset)
-        if match.accepted and self._map.places.has_pose[match.place]:
+        if match.accepted and self._map.site.has_pose[index]:
             if _is_heard(self._pose):
                 self._pose.publish(self.pose_of(header, match))
-            self._show_route_of(match.place)
+            self._show_route_of(index)
         if _is_heard(self._debug_image):
             from cv_bridge import CvBridge
 
-            image = CvBridge().cv2_to_imgmsg(draw_match(view, match, self._map), 'bgr8')
+            image = CvBridge().cv2_to_imgmsg(draw_match(view, match, self._map.site), 'bgr8')
             image.header = header
             self._debug_image.publish(image)
 
+    def show_label(self, label: str) -> None:
+        if label != self._shown_label:
+            self._shown_label = label
+            self._label.publish(String(data=label))
+
     def pose_of(self, header: Header, match: Match) -> PoseWithCovarianceStamped:
-        places, floors = self._map.places, self._parameters
+        place, floors = self._map.site.place(match.place), self._parameters
         message = PoseWithCovarianceStamped()
         message.header.stamp = header.stamp
-        message.header.frame_id = places.route_of(match.place).frame_id
-        _fill(message.pose.pose, places.pose[match.place])
-        variances = pose_variances(places, match, floors.min_position_sigma, floors.min_yaw_sigma)
+        message.header.frame_id = self._map.site.routes[place.route].frame_id
+        _fill(message.pose.pose, place.pose)
+        variances = pose_variances(
+            self._map, match, floors.min_position_sigma, floors.min_yaw_sigma
+        )
         message.pose.covariance = np.diag(variances).ravel()
         return message
 
     def _show_route_of(self, place: int) -> None:
         """A path has one frame, so it shows the places that share this one's."""
-        places = self._map.places
-        if places.pose_frame[place] == self._shown_pose_frame:
+        site = self._map.site
+        if site.origin[place] == self._shown_origin:
             return
-        self._shown_pose_frame = places.pose_frame[place]
-        header = Header(frame_id=places.route_of(place).frame_id)
+        self._shown_origin = site.origin[place]
+        header = Header(frame_id=site.routes[site.route[place]].frame_id)
         path = Path(header=header)
-        for pose in places.pose[places.has_pose & (places.pose_frame == self._shown_pose_frame)]:
+        for pose in site.pose[site.has_pose & (site.origin == self._shown_origin)]:
             path.poses.append(PoseStamped(header=header))
             _fill(path.poses[-1].pose, pose)
         self._route.publish(path)

@@ -10,8 +10,9 @@ from std_msgs.msg import Header
 
 from region_drosonet_ros.errors import FrameError, VprError
 from region_drosonet_ros.localization.localizer import Localizer, Match
+from region_drosonet_ros.localization.seeding import why_not_seed
+from region_drosonet_ros.maps.site import ASPECT_ADVICE
 from region_drosonet_ros.recordings.pixels import decode_message, header_stamp
-from region_drosonet_ros.recordings.poses import ROUTE_FRAME
 from region_drosonet_ros.ros.camera import Camera
 from region_drosonet_ros.ros.diagnostics import Health
 from region_drosonet_ros.ros.headers import ros_header
@@ -44,9 +45,14 @@ class Tracker:
         self.camera = Camera(node, topic, parameters.image_reliability, self._on_image)
         self.reset()
 
+    def close(self) -> None:
+        self.camera.close()
+        self.reset()
+
     def reset(self) -> None:
         self._localizer.reset()
         self._health.forget_match()
+        self._outputs.show_label('')
         self._latest = None
 
     def status(self) -> DiagnosticStatus:
@@ -54,26 +60,16 @@ class Tracker:
         if self._health.silent:
             silence = f'No frames on {self.camera.topic}: {self.camera.why_silent()}.'
             self._warn_sparingly(silence, silence)
+            self._outputs.show_label('')
         return self._health.status(self.camera.topic, silence)
 
     def current_pose(self) -> PoseWithCovarianceStamped:
         """A pose that is safe to seed a localizer with, or a VprError that says why not."""
-        places = self._localizer.map.places
-        if not places.has_pose.any():
-            raise VprError('The map has no poses.')
-        if self._latest is None or not self._latest.match.accepted:
-            raise VprError('There is no accepted match now.')
-        header, match, seen = self._latest
-        if not places.has_pose[match.place]:
-            raise VprError(f'Place {match.place} has no pose.')
-        if places.route_of(match.place).frame_id == ROUTE_FRAME:
-            raise VprError(
-                "The map's poses come from odometry, not from a global frame. "
-                'Train on a bag whose /tf has the map frame.'
-            )
-        age, limit = self._now() - seen, self._parameters.max_pose_age
-        if not 0 <= age <= limit:
-            raise VprError(f'The last pose is too old: {age:.1f} s, over max_pose_age {limit:g}.')
+        header, match, seen = self._latest or (None, None, 0.0)
+        site, max_age = self._localizer.map.site, self._parameters.max_pose_age
+        if refusal := why_not_seed(site, match, self._now() - seen, max_age):
+            raise VprError(refusal)
+        assert match
         return self._outputs.pose_of(header, match)
 
     def _on_image(self, message: Any) -> None:
@@ -116,8 +112,8 @@ class Tracker:
         if self._warned_of_aspect or (width, height) == self._checked_size:
             return
         self._checked_size = width, height
-        if warning := self._localizer.map.places.aspect_warning(width, height):
-            self._node.get_logger().warning(f'On {self.camera.topic}, {warning}')
+        if warning := self._localizer.map.site.aspect_mismatch(width, height):
+            self._node.get_logger().warning(f'On {self.camera.topic}, {warning}. {ASPECT_ADVICE}')
             self._warned_of_aspect = True
 
     def _now(self) -> float:

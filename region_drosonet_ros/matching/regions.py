@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.settings import Grid
+from region_drosonet_ros.matching.settings import Grid
 
 REGION_WIDTH, REGION_HEIGHT = 64, 32
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model import dense_check, units
-from region_drosonet_ros.model.builder import FLOAT, INT8, INT32, INT64, UINT8, GraphBuilder
-from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
-from region_drosonet_ros.model.settings import Settings
+from region_drosonet_ros.matching import dense_check, units
+from region_drosonet_ros.matching.builder import FLOAT, INT8, INT32, INT64, UINT8, GraphBuilder
+from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
+from region_drosonet_ros.matching.settings import Settings
 
 # Without a dense check, candidates are only the places that the confidence looks at.
 _PLAIN_CANDIDATES = 24
+_CROWDED_PLACES = 2000
 
 
 @dataclass(frozen=True)
@@ -51,19 +52,21 @@ def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | 
     codes = _codes(g, regions, encoder)
     scores = units.add_scores(g, codes, classifiers)
     votes = units.add_vote(g, scores, places, settings.top_k)
-    favour = g.input('favour', FLOAT, [places], default=np.zeros(places, np.float32))
-    count = min(settings.candidates or _PLAIN_CANDIDATES, places)
-    _, candidates = g.several(2, 'TopK', g('Add', votes, favour), [count])
+    boost = g.input('boost', FLOAT, [places], default=np.zeros(places, np.float32))
+    # In a large map, more wrong places outvote the right one.
+    crowding = max(places / _CROWDED_PLACES, 1) ** 0.5
+    count = min(round(settings.candidates * crowding) or _PLAIN_CANDIDATES, places)
+    _, candidates = g.several(2, 'TopK', g('Add', votes, boost), [count])
     g.output('scores', scores, INT32 if settings.closed_form else FLOAT, [settings.units, places])
     g.output('codes', codes, UINT8, [settings.units, settings.hidden])
     g.output('votes', votes, FLOAT, [places])
     g.output('candidates', candidates, INT64, [count])
     if blocks is not None:
         patches = _patches(g, regions, encoder)
-        similarity, shift_fit = dense_check.add_check(g, patches, candidates, blocks, settings)
-        g.output('similarity', similarity, FLOAT, [count])
-        likeness = g('Div', similarity, g('Gather', dense_check.own_similarity(blocks), candidates))
-        g.output('likeness', likeness, FLOAT, [count])
+        fit, shift_fit = dense_check.add_check(g, patches, candidates, count, blocks, settings)
+        g.output('fit', fit, FLOAT, [count])
+        relative_fit = g('Div', fit, g('Gather', dense_check.own_fit(blocks), candidates))
+        g.output('relative_fit', relative_fit, FLOAT, [count])
         g.output('shift_fit', shift_fit, FLOAT, [2 * dense_check.REACH + 1, count])
     return g.serialize()
 

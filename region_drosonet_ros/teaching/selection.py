@@ -1,51 +1,30 @@
 """Choosing which of a recording's frames become places."""
 
 import math
-from dataclasses import dataclass, field
+from collections import deque
+from dataclasses import replace
 
 import numpy as np
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core import poses
+from region_drosonet_ros.core.view import Glimpse
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_PLACES
-from region_drosonet_ros.recordings import poses
-from region_drosonet_ros.recordings.poses import PoseOptions
-from region_drosonet_ros.recordings.recording import Recording
-from region_drosonet_ros.recordings.view import Glimpse
+from region_drosonet_ros.maps.places import Place, Route, compress
+from region_drosonet_ros.recordings.recording import WHOLE, PoseOptions, Recording, Span
 
 _TURN = math.radians(15)
 _NEW_APPEARANCE = 0.25
-
-
-@dataclass(frozen=True)
-class Route:
-    """Where a run of consecutive places came from."""
-
-    source: str
-    topic: str | None
-    width: int
-    height: int
-    frames: int
-    undecodable: int
-    blank: int
-    pose_source: str | None
-    frame_id: str | None
-
-
-@dataclass(frozen=True)
-class Place:
-    frame: int
-    stamp: float | None
-    file: str
-    pose: Array
-    view: Array = field(repr=False)
+_LOOKALIKE_CHANGE, _LOOKALIKE_REACH = 0.1, 15
 
 
 def choose_places(
     recording: Recording,
     pose_options: PoseOptions,
     *,
+    span: Span = WHOLE,
     spacing: float | None = None,
     every_frame: bool = False,
     room: int = MAX_PLACES,
@@ -55,7 +34,7 @@ def choose_places(
         f'{recording.path} takes the map over the limit of {MAX_PLACES} places. '
         'Use fewer images, a larger --spacing or no --every-frame.'
     )
-    if every_frame and recording.frame_count > room:
+    if every_frame and span == WHOLE and recording.frame_count > room:
         raise too_many
     track = recording.poses(pose_options)
     if track and np.isnan(track.poses).all():
@@ -68,7 +47,7 @@ def choose_places(
 
     places: list[Place] = []
     last_glimpse, frames, blank = None, 0, 0
-    for frame, (view, *size) in recording.decoded():
+    for frame, (view, *size) in recording.decoded(span):
         frames += 1
         glimpse = Glimpse(view)
         if glimpse.blank and not recording.frames_are_places:
@@ -85,7 +64,7 @@ def choose_places(
             if len(places) == room:
                 raise too_many
             file = frame.content.name if recording.frames_are_places else ''
-            places.append(Place(frame.index, frame.stamp, file, pose, view))
+            places.append(Place(frame.index, frame.stamp, file, pose, compress(view)))
             last_glimpse, (width, height) = glimpse, size
     if not places:
         raise VprError(f'Every frame of {recording.path} is blank. Was the lens covered?')
@@ -100,10 +79,24 @@ def choose_places(
         pose_source=track.source if track else None,
         frame_id=track.frame_id if track else None,
     )
-    return route, places
+    return route, with_lookalikes(places)
 
 
 def _has_moved(last: Array, pose: Array, spacing: float) -> bool:
     # The slack keeps rounding from skipping a frame that lies exactly one spacing on.
     far = poses.distance(last, pose) >= 0.999 * spacing
     return bool(far or poses.rotation_between(last, pose) >= _TURN)
+
+
+def with_lookalikes(places: list[Place]) -> list[Place]:
+    counts = [0] * len(places)
+    recent: deque[Glimpse] = deque(maxlen=_LOOKALIKE_REACH)
+    for index, place in enumerate(places):
+        glimpse = Glimpse(place.view())
+        for back, earlier in enumerate(recent, 1):
+            if glimpse.change_from(earlier) > _LOOKALIKE_CHANGE:
+                break
+            counts[index] += 1
+            counts[index - back] += 1
+        recent.appendleft(glimpse)
+    return [replace(p, lookalikes=count) for p, count in zip(places, counts, strict=True)]

@@ -1,7 +1,6 @@
 """The settings of a network. The two presets are two values of one configuration."""
 
 from dataclasses import dataclass
-from typing import Any
 
 Grid = tuple[int, int]
 """Rows and columns."""
@@ -19,7 +18,7 @@ class Settings:
     """Every second unit keeps the edges' signs."""
     jittered_views: int = 0
     candidates: int = 0
-    """How many of the vote's best places get the dense check."""
+    """How many of the vote's best places get the dense check, in a small map."""
     loose_blocks: bool = False
     """The dense check's blocks may each move a little on their own."""
     whitening: float = 0.0
@@ -29,11 +28,9 @@ class Settings:
     top_k: int = 20
     seed: int = 0
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> 'Settings':
-        fields = data.copy()
-        fields['grids'] = tuple((rows, columns) for rows, columns in data['grids'])
-        return cls(**fields)
+    @property
+    def measures_offset(self) -> bool:
+        return self.candidates > 0
 
     @property
     def regions(self) -> int:

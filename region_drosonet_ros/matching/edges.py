@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.builder import FLOAT, GraphBuilder
+from region_drosonet_ros.matching.builder import FLOAT, GraphBuilder
 
 ORIENTATIONS = 4
 # In grey levels. Keeps the sensor noise of flat areas from being scaled up into edges.

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.builder import FLOAT, UINT8, GraphBuilder
-from region_drosonet_ros.model.edges import ORIENTATIONS, lift_shadows, oriented_edges
-from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
-from region_drosonet_ros.model.settings import Settings
+from region_drosonet_ros.matching.builder import FLOAT, UINT8, GraphBuilder
+from region_drosonet_ros.matching.edges import ORIENTATIONS, lift_shadows, oriented_edges
+from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
+from region_drosonet_ros.matching.settings import Settings
 
 _PIXELS = REGION_WIDTH * REGION_HEIGHT
 _PIXEL_DENSITY, _EDGE_DENSITY = 0.1, 0.05

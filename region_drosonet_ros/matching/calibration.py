@@ -7,19 +7,17 @@ import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.network import Observation
 
-# Beyond this, likeness adds ever less proof, so two good lookalikes stay about equal.
+# Beyond this, a better fit adds ever less proof, so two good lookalikes stay about equal.
 _SATURATION = 10.0
 _SMALL_MAP, _LARGE_MAP = 100, 1000
-_LEAST_SIMILARITY, _LEAST_LIKENESS = 0.085, 0.3
 
 
 class Calibration(NamedTuple):
     """The weights of a candidate's `features`, which sum to its log likelihood ratio."""
 
-    similarity: float
-    blandness: float
+    fit: float
+    fit_at_any_shift: float
     vote: float
     small_map: float
     bias: float
@@ -34,29 +32,17 @@ CALIBRATIONS = {
 }
 
 
-def is_covered(observation: Observation) -> bool:
-    """Any real scene, even a wrong one, fits some place better than a blur or noise does."""
-    if observation.similarity is None or observation.likeness is None:
-        return False
-    return bool(
-        observation.similarity.max() < _LEAST_SIMILARITY
-        and observation.likeness.max() < _LEAST_LIKENESS
-    )
-
-
-def features(observation: Observation) -> Array:
+def features(votes: Array, candidates: Array, fit: Array, shift_fit: Array) -> Array:
     """Each candidate's leads over the middle candidate, the map's smallness and a 1.
 
     Most candidates are the best of the wrong places. They score higher in a larger map or a more
-    monotonous scene, so measuring against them allows for both. Blandness is how well a place fits
-    at any shift at all, as long lines and bare walls do. In a small map the middle candidate is no
+    monotonous scene, so measuring against them allows for both. Long lines and bare walls fit at
+    any shift, which counts against. In a small map the middle candidate is no
     lookalike at all, so any lead over it means less.
     """
-    votes, candidates = observation.votes, observation.candidates
     values = np.zeros((5, len(candidates)))
-    if observation.similarity is not None and observation.shift_fit is not None:
-        values[0] = observation.similarity
-        values[1] = np.sqrt(observation.shift_fit.sum(axis=0) / len(observation.shift_fit))
+    values[0] = fit
+    values[1] = np.sqrt(shift_fit.sum(axis=0) / len(shift_fit))
     # In a large map most places get no vote, which shrinks the deviation but proves nothing.
     deviation = cv2.meanStdDev(votes)[1].item() * max(len(votes) / _LARGE_MAP, 1) ** 0.5
     values[2] = votes[candidates] / (deviation + 1e-9)
@@ -66,10 +52,10 @@ def features(observation: Observation) -> Array:
     return values.T
 
 
-def log_ratios(observation: Observation, calibration: Calibration) -> Array:
-    """For every place."""
-    raw = (features(observation) * calibration[:-1]).sum(axis=1)
-    ratios = np.full(len(observation.votes), calibration.miss)
+def log_ratios(values: Array, candidates: Array, places: int, calibration: Calibration) -> Array:
+    """For every place, from the candidates' features."""
+    raw = (values * calibration[:-1]).sum(axis=1)
+    ratios = np.full(places, calibration.miss)
     saturated = _SATURATION * np.arcsinh(raw / _SATURATION)
-    ratios[observation.candidates] = np.maximum(saturated, calibration.miss)
+    ratios[candidates] = np.maximum(saturated, calibration.miss)
     return ratios

@@ -8,6 +8,7 @@ from onnx import helper, numpy_helper
 
 from region_drosonet_ros.arrays import Array
 
+PRODUCER = 'region_drosonet_ros'
 FLOAT, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 INT32 = onnx.TensorProto.INT32
 UINT8, INT8 = onnx.TensorProto.UINT8, onnx.TensorProto.INT8
@@ -22,7 +23,7 @@ class GraphBuilder:
             onnx.GraphProto(name='RegionDrosoNet'),
             ir_version=8,
             opset_imports=[helper.make_opsetid('', 16)],
-            producer_name='region_drosonet_ros',
+            producer_name=PRODUCER,
         )
         self._graph = self._model.graph
         self._output_names: dict[str, str] = {}

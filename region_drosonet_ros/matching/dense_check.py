@@ -7,10 +7,10 @@ from the route. A block is 2x2 patches, so a place is 4x8 blocks.
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.model.builder import FLOAT, GraphBuilder
-from region_drosonet_ros.model.edges import ORIENTATIONS, lift_shadows, oriented_edges
-from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
-from region_drosonet_ros.model.settings import Settings
+from region_drosonet_ros.matching.builder import FLOAT, GraphBuilder
+from region_drosonet_ros.matching.edges import ORIENTATIONS, lift_shadows, oriented_edges
+from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
+from region_drosonet_ros.matching.settings import Settings
 
 ROWS, COLUMNS, CHANNELS = 32, 64, ORIENTATIONS + 3
 PATCH, COMPONENTS = 4, 32
@@ -72,10 +72,10 @@ def add_blocks(g: GraphBuilder, patches: str) -> str:
 
 
 def add_check(
-    g: GraphBuilder, patches: str, candidates: str, blocks: Array, settings: Settings
+    g: GraphBuilder, patches: str, candidates: str, count: int, blocks: Array, settings: Settings
 ) -> tuple[str, str]:
-    """Each candidate's similarity, and its fit at each rigid shift: (2 * REACH + 1, candidates)."""
-    shifts, count = 2 * REACH + 1, min(settings.candidates, len(blocks))
+    """Each candidate's fit, and its fit at each rigid shift: (2 * REACH + 1, candidates)."""
+    shifts = 2 * REACH + 1
     upwards = _LOOSE_UPWARDS if settings.loose_blocks else 0
     zero = np.array(_QUERY_ZERO, np.uint8)
     query = g('QuantizeLinear', patches, np.array(1 / _QUERY_SCALE, np.float32), zero)
@@ -101,10 +101,20 @@ def add_check(
     return g('Sqrt', g('ReduceMax', per_slide, axes=[0], keepdims=0)), rigid
 
 
-def own_similarity(blocks: Array) -> Array:
-    """The similarity that each place has to itself, which is less for a bare scene."""
+def own_fit(blocks: Array) -> Array:
+    """The fit that each place has to itself, which is less for a bare scene."""
     fits = np.einsum('pbv,pbv->pb', blocks, blocks, dtype=np.int32) / (4 * _PLACE_SCALE**2)
     return np.asarray(np.sqrt(np.square(fits).mean(axis=1)) + 1e-6)
+
+
+def best_shift(fit: Array) -> float:
+    """The peak of a fit over the shifts, refined by a parabola, as a share of the width."""
+    peak = int(fit.argmax())
+    shift = float(peak - len(fit) // 2)
+    if 0 < peak < len(fit) - 1:
+        left, middle, right = fit[peak - 1 : peak + 2].tolist()
+        shift += (left - right) / (2 * (left - 2 * middle + right))
+    return shift / COLUMNS if fit[peak] > 0 else 0.0
 
 
 def _patch_indices(upwards: int, sideways: int) -> Array:

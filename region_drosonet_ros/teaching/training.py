@@ -1,6 +1,6 @@
-"""From chosen places to a map. Codes come from the same operators that the map will run."""
+"""From chosen places to a model. Codes come from the same operators that the map will run."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import cv2
@@ -9,39 +9,36 @@ import numpy as np
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_MAP_BYTES
-from region_drosonet_ros.model import adam, closed_form, dense_check, graph, units
-from region_drosonet_ros.model.map_file import Map, encode_pictures
-from region_drosonet_ros.model.network import Network
-from region_drosonet_ros.model.places import PlaceTable
-from region_drosonet_ros.model.regions import REGION_HEIGHT, REGION_WIDTH
-from region_drosonet_ros.model.settings import Settings
-from region_drosonet_ros.recordings.selection import Place, Route
+from region_drosonet_ros.maps.places import Place
+from region_drosonet_ros.matching import dense_check, graph, units
+from region_drosonet_ros.matching.calibration import CALIBRATIONS
+from region_drosonet_ros.matching.matcher import Model
+from region_drosonet_ros.matching.network import Network
+from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
+from region_drosonet_ros.matching.settings import Settings
+from region_drosonet_ros.teaching import adam, closed_form
 from region_drosonet_ros.work import WORKERS, parallel_map, progress
 
 _STATISTICS_VIEWS = 150
 _BATCH = 32
-_CROWDED_PLACES = 2000
 # Shares of the image's width, height and size.
 _JITTER = np.array([0.12, 0.04, 0.1])
-_OTHER_BYTES_PER_PLACE = 10_000
+_OTHER_BYTES_PER_PLACE = 18_000
 
 _Fit = tuple[Array, Array | None]
 """A unit's weights, and the mean code that they expect to be taken off, if any."""
 
 
-def train(chosen: list[tuple[Route, list[Place]]], settings: Settings) -> Map:
-    views = [place.view for _, places in chosen for place in places]
-    _check_fits(settings, len(views))
-    # In a large map, more wrong places outvote the right one.
-    crowding = max(len(views) / _CROWDED_PLACES, 1) ** 0.5
-    settings = replace(settings, candidates=round(settings.candidates * crowding))
-    encoder = _learn_encoder(views, settings)
-    codes = _codes(views, encoder)
+def fit_model(places: Sequence[Place], settings: Settings) -> Model:
+    """From the stored views, so that a map edited into a state equals one trained into it."""
+    _check_fits(settings, len(places))
+    encoder = _learn_encoder(places, settings)
+    codes = _codes(places, encoder)
     fits = closed_form.fit_units(codes) if settings.closed_form else _fit_by_adam(codes, settings)
-    classifiers = _quantize(fits, settings, len(views))
-    blocks = _blocks(views, encoder) if settings.candidates else None
+    classifiers = _quantize(fits, settings, len(places))
+    blocks = _blocks(places, encoder) if settings.candidates else None
     network = graph.map_graph(encoder, classifiers, blocks)
-    return Map(settings, PlaceTable.of(chosen), network, encode_pictures(views))
+    return Model(settings, CALIBRATIONS[settings.preset], network)
 
 
 def estimate_seconds(settings: Settings, places: int) -> float:
@@ -61,14 +58,14 @@ def _check_fits(settings: Settings, places: int) -> None:
         )
 
 
-def _learn_encoder(views: list[Array], settings: Settings) -> graph.Encoder:
+def _learn_encoder(places: Sequence[Place], settings: Settings) -> graph.Encoder:
     projections = units.draw_projections(settings, np.random.default_rng(settings.seed))
     encoder = graph.Encoder(settings, projections)
     if not settings.edges and not settings.candidates:
         return encoder
     network = Network(graph.statistics_graph(encoder), settings)
-    sample = views[:: -(-len(views) // _STATISTICS_VIEWS)]
-    results = parallel_map(lambda view: network.run(view, ['activity', 'cells']), sample)
+    sample = places[:: -(-len(places) // _STATISTICS_VIEWS)]
+    results = parallel_map(lambda place: network.run(place.view(), ['activity', 'cells']), sample)
     activity, cells = zip(*results, strict=True)
     return replace(
         encoder,
@@ -77,7 +74,7 @@ def _learn_encoder(views: list[Array], settings: Settings) -> graph.Encoder:
     )
 
 
-def _codes(views: list[Array], encoder: graph.Encoder) -> Iterable[Array]:
+def _codes(places: Sequence[Place], encoder: graph.Encoder) -> Iterable[Array]:
     """Batches of (places, views, units, hidden)."""
     settings = encoder.settings
     network = Network(graph.codes_graph(encoder), settings)
@@ -87,11 +84,11 @@ def _codes(views: list[Array], encoder: graph.Encoder) -> Iterable[Array]:
         return np.array(
             [
                 [network.run(each, ['codes'])[0] for each in _jitter(view, settings, random)]
-                for view in views[start : start + _BATCH]
+                for view in map(Place.view, places[start : start + _BATCH])
             ]
         )
 
-    starts = range(0, len(views), _BATCH)
+    starts = range(0, len(places), _BATCH)
     return progress(parallel_map(encode, starts), 'encoding', len(starts))
 
 
@@ -137,7 +134,7 @@ def _quantize(fits: Iterable[_Fit], settings: Settings, places: int) -> units.Cl
     return units.Classifiers(integers, scale, np.array(centres) if settings.closed_form else None)
 
 
-def _blocks(views: list[Array], encoder: graph.Encoder) -> Array:
+def _blocks(places: Sequence[Place], encoder: graph.Encoder) -> Array:
     network = Network(graph.blocks_graph(encoder), encoder.settings)
-    blocks = parallel_map(lambda view: network.run(view, ['blocks'])[0], views)
-    return np.array(list(progress(blocks, 'describing', len(views))))
+    blocks = parallel_map(lambda place: network.run(place.view(), ['blocks'])[0], places)
+    return np.array(list(progress(blocks, 'describing', len(places))))

@@ -1,10 +1,9 @@
 """Poses as rows of (x, y, z, qx, qy, qz, qw), with NaN for a pose that is not known."""
 
-from dataclasses import dataclass
+import re
 
 import numpy as np
 
-from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 
 ROUTE_FRAME = 'vpr_route'
@@ -14,21 +13,12 @@ _HOLD_SECONDS = 0.2
 _MAX_GAP_SECONDS, _MAX_GAP_METRES = 2.0, 1.0
 
 
-@dataclass(frozen=True)
-class PoseOptions:
-    source: str = 'auto'
-    """`auto`, `none`, `tf` or a topic."""
-    map_frame: str = defaults.MAP_FRAME
-    base_frame: str = defaults.BASE_FRAME
+def odometry_frame(origin: int) -> str:
+    return f'{ROUTE_FRAME}_{origin}' if origin else ROUTE_FRAME
 
 
-@dataclass(frozen=True)
-class FramePoses:
-    """A pose for each frame of a recording."""
-
-    poses: Array
-    frame_id: str
-    source: str
+def is_odometry_frame(frame_id: str | None) -> bool:
+    return bool(re.fullmatch(rf'{ROUTE_FRAME}(_\d+)?', frame_id or ''))
 
 
 def compose(outer: Array, inner: Array) -> Array:
@@ -78,3 +68,9 @@ def rotation_between(first: Array, second: Array) -> Array:
 def yaw(poses: Array) -> Array:
     x, y, z, w = poses[..., 3:].T
     return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))
+
+
+def ahead(pose: Array, other: Array) -> float:
+    """Metres that `other` lies in front of `pose`."""
+    heading = yaw(pose)
+    return float((other[:2] - pose[:2]) @ (np.cos(heading), np.sin(heading)))

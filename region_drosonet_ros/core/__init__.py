@@ -1,0 +1,1 @@
+"""Views, poses and the camera model. No I/O."""

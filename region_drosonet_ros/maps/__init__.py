@@ -1,0 +1,1 @@
+"""What a map holds, how it changes, and its formats on disk."""

@@ -1,1 +1,0 @@
-"""Regions, the ONNX graph, training and the map file."""

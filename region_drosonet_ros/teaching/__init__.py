@@ -1,0 +1,1 @@
+"""From recordings to a map: choosing places, and fitting the units to them."""
