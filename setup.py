@@ -18,6 +18,7 @@ setup(
         (f'share/{NAME}', ['package.xml']),
         (f'share/{NAME}/launch', glob('launch/*.launch.py')),
         (f'share/{NAME}/config', glob('config/*')),
+        (f'share/{NAME}/examples', glob('examples/*.py')),
         (f'share/{NAME}/models', glob('models/demo_route.onnx')),
     ],
     install_requires=[

@@ -1,4 +1,4 @@
-"""Single-frame recall@1 and AUC, on the swapped pairs too, and with each ingredient off in turn."""
+"""Recall@1 and AUC on the pairs, swapped too, and with each ingredient off in turn."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -9,6 +9,7 @@ from benchmarks.data import Pair, map_of, parser_for, print_table, public_pairs,
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.evaluation.metrics import precision_recall
 from region_drosonet_ros.localization.localizer import Localizer
+from region_drosonet_ros.maps.route_graph import NEAR
 
 _ABLATIONS: dict[str, dict[str, Any]] = {
     'Nothing off': {},
@@ -23,12 +24,25 @@ _ABLATIONS: dict[str, dict[str, Any]] = {
 
 
 def measure(pair: Pair, preset: str = 'robust', **changes: Any) -> tuple[float, float]:
-    localizer = Localizer(map_of(pair.reference, preset, **changes), single_frame=True)
+    localizer = Localizer(map_of(pair.reference, preset, pair.size, **changes), single_frame=True)
     matches = [localizer.localize(view) for view in pair.query]
     error = np.array([match.place - frame for frame, match in enumerate(matches)])
     correct = abs(error) <= pair.tolerance
     scores = [match.vote if preset == 'paper' else match.confidence for match in matches]
     return float(correct.mean()), precision_recall(correct, np.array(scores)).auc
+
+
+def follow(pair: Pair, preset: str = 'robust') -> tuple[float, float, int]:
+    """With the filter: recall@1, the share accepted, and how many of those are wrong."""
+    localizer = Localizer(map_of(pair.reference, preset, pair.size))
+    matches = [localizer.localize(view) for view in pair.query]
+    error = np.array([abs(match.place - frame) for frame, match in enumerate(matches)])
+    accepted = np.array([match.accepted for match in matches])
+    return (
+        float(np.mean(error <= pair.tolerance)),
+        accepted.mean(),
+        (accepted & (error > NEAR)).sum(),
+    )
 
 
 def main() -> None:
@@ -52,6 +66,8 @@ def main() -> None:
         recall, auc = np.array([over_seeds(pair) for pair in pairs]).T
         yield row('Recall@1', recall)
         yield row('AUC', auc)
+        followed = np.array([follow(pair, arguments.preset) for pair in pairs]).T
+        yield from map(row, ('Recall@1, filter', 'Accepted', 'Wrong'), followed)
         if arguments.preset == 'robust':
             yield row('Recall@1, swapped', np.array([over_seeds(p.swapped())[0] for p in pairs]))
 

@@ -10,13 +10,12 @@ from typing import Any, NamedTuple
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.poses import UNKNOWN
 from region_drosonet_ros.core.view import view_of
-from region_drosonet_ros.maps.places import Place, Route, compress
+from region_drosonet_ros.maps.places import Place, Route, compress, with_repeats
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.recordings.opening import open_recording
 from region_drosonet_ros.teaching import teacher
-from region_drosonet_ros.teaching.selection import with_lookalikes
 from tools import rendered_route
 
 _FOLDERS = {
@@ -26,6 +25,7 @@ _FOLDERS = {
     'Corridor': ('corridor/ref', 'corridor/query', 2),
     'Nordland': ('nordland/summer', 'nordland/winter', 1),
 }
+_SIZES = {'gardens_point': (16, 9), 'nordland': (16, 9)}
 
 
 class Pair(NamedTuple):
@@ -36,6 +36,8 @@ class Pair(NamedTuple):
     reference: list[Array]
     query: list[Array]
     tolerance: int
+    size: tuple[int, int] = (4, 3)
+    """The proportions of its images."""
 
     def swapped(self) -> 'Pair':
         return self._replace(reference=self.query, query=self.reference)
@@ -49,7 +51,14 @@ def parser_for(description: str | None) -> argparse.ArgumentParser:
 
 def public_pairs(data: Path) -> list[Pair]:
     return [
-        Pair(name, first.split('/')[0], _views(data / first), _views(data / second), tolerance)
+        Pair(
+            name,
+            first.split('/')[0],
+            views_in(data / first),
+            views_in(data / second),
+            tolerance,
+            _SIZES.get(first.split('/')[0], (4, 3)),
+        )
         for name, (first, second, tolerance) in _FOLDERS.items()
     ]
 
@@ -68,11 +77,13 @@ def foreign_views(pair: Pair, pairs: list[Pair]) -> list[Array]:
     return [view for other in others.values() for view in other.query[30:80]]
 
 
-def map_of(views: list[Array], preset: str = 'robust', **changes: Any) -> Map:
-    route = Route('benchmark', None, 640, 480, len(views), 0, 0, None, None)
+def map_of(
+    views: list[Array], preset: str = 'robust', size: tuple[int, int] = (4, 3), **changes: Any
+) -> Map:
+    route = Route('benchmark', None, *size, len(views), 0, 0, None, None)
     places = [Place(frame, None, '', UNKNOWN, compress(view)) for frame, view in enumerate(views)]
     return teacher.map_of(
-        Site().with_route(route, with_lookalikes(places)),
+        Site().with_route(route, with_repeats(places)),
         replace(PRESETS[preset], **changes),
         print,
     )
@@ -87,6 +98,6 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
 
 @cache
-def _views(folder: Path) -> list[Array]:
+def views_in(folder: Path) -> list[Array]:
     with open_recording(folder) as recording:
         return [decoded.view for _, decoded in recording.decoded()]

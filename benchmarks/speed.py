@@ -133,7 +133,7 @@ def large_map_recall(views: list[Array], data: Path) -> None:
         return float(np.mean(abs(places - np.arange(len(query))) <= tolerance))
 
     def row(index: int) -> list[object]:
-        name, data_set, reference, query, tolerance = pairs[index]
+        name, data_set, reference, query, tolerance, _ = pairs[index]
         others = {p.data_set: p.reference for p in pairs if p.data_set != data_set}
         large = [*reference, *(view for each in others.values() for view in each), *views][:10_000]
         maps = map_of(reference), map_of(large), map_of(large, candidates=240)

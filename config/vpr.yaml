@@ -9,6 +9,13 @@
     image_reliability: auto
     # Turns the sequence filter off.
     single_frame: false
+    # Used while it is published. Empty turns it off.
+    odom_topic: odom
+    # Broadcast the map's frame to the odometry's. Leave it off if AMCL owns that link.
+    publish_tf: false
+    # Where ~/relocalize sends its pose, and whether to send one unasked, as soon as possible.
+    initialpose_topic: initialpose
+    relocalize_on_start: false
     threads: 1
     # false leaves configure and activate to a lifecycle manager.
     autostart: true
@@ -19,6 +26,6 @@
     max_rate: 0.0
     # Seconds: ~/relocalize refuses an older pose.
     max_pose_age: 1.0
-    # Floors of a pose's deviation, in metres and radians: how far from the taught path you drive.
+    # Floors of an unverified pose's deviation, in metres and radians.
     min_position_sigma: 0.5
     min_yaw_sigma: 0.15

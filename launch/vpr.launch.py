@@ -14,6 +14,9 @@ OVERRIDES = {
     'image_topic': (str, 'The camera topic.'),
     'min_confidence': (float, 'Matches below this are not reported.'),
     'single_frame': (bool, 'Turns the sequence filter off.'),
+    'odom_topic': (str, 'The odometry topic.'),
+    'publish_tf': (bool, "Broadcast the map's frame to the odometry's."),
+    'relocalize_on_start': (bool, 'Seed another localizer once, as soon as possible.'),
     'autostart': (bool, 'false leaves the transitions to a lifecycle manager.'),
     'use_sim_time': (bool, 'Use the time on /clock.'),
 }

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 from region_drosonet_ros.errors import VprError
 
 if TYPE_CHECKING:
-    from region_drosonet_ros.localization.localizer import Localizer, Match
+    from region_drosonet_ros.localization.localizer import Localizer
+    from region_drosonet_ros.localization.match import Match
 
 __all__ = ['Localizer', 'Match', 'VprError']
 

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 MIN_CONFIDENCE = 0.9
+MIN_POSITION_SIGMA, MIN_YAW_SIGMA = 0.5, 0.15
 SPACING = 0.5
 TOLERANCE = 2
 FRAME_PERIOD = 0.1

@@ -5,7 +5,7 @@ from pathlib import Path
 import cv2
 import pytest
 
-from tools.bag_writer import drive_entries, write_bag
+from tools.bag_writer import calibration, drive_entries, write_bag
 from tools.processes import ROOT, command, stay_on_loopback
 from tools.rendered_route import Pass, Route
 
@@ -79,7 +79,7 @@ def work(tmp_path_factory):
 
 @pytest.fixture(scope='session')
 def noon_bag(work, noon):
-    return write_bag(work / 'noon', drive_entries(noon, poses='map'))
+    return write_bag(work / 'noon', [*calibration(), *drive_entries(noon, poses='map')])
 
 
 @pytest.fixture(scope='session')

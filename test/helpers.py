@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from region_drosonet_ros.core.poses import UNKNOWN
 from region_drosonet_ros.core.view import view_of
-from region_drosonet_ros.maps.places import Place, Route, compress
+from region_drosonet_ros.maps.places import Place, Route, compress, with_repeats
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.recordings.opening import open_recording
 from region_drosonet_ros.recordings.recording import PoseOptions
 from region_drosonet_ros.teaching import teacher
-from region_drosonet_ros.teaching.selection import choose_places, with_lookalikes
+from region_drosonet_ros.teaching.selection import choose_places
 
 
 def rows_of(text):
@@ -22,7 +22,7 @@ def route_of(images, poses=None, frame_id=None):
     places = [
         Place(i, None, '', poses[i], compress(view_of(image))) for i, image in enumerate(images)
     ]
-    return Route('test', None, 320, 240, len(images), 0, 0, frame_id, frame_id), with_lookalikes(
+    return Route('test', None, 320, 240, len(images), 0, 0, frame_id, frame_id), with_repeats(
         places
     )
 
@@ -36,4 +36,6 @@ def map_of(*routes, preset='robust', **changes):
 
 def chosen(path, *, topic=None, source='auto', base_frame='base_link', **options):
     with open_recording(path, topic) as recording:
-        return choose_places(recording, PoseOptions(source, base_frame=base_frame), **options)
+        return choose_places(
+            recording, recording.poses(PoseOptions(source, base_frame=base_frame)), **options
+        )

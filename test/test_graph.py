@@ -85,7 +85,7 @@ def test_vote_sums_each_units_top_k(seed):
     scores = random.normal(size=(count, places)).astype(np.float32)
     g = GraphBuilder()
     given = g.input('scores', FLOAT, [count, places])
-    g.output('votes', units.add_vote(g, given, places, top_k), FLOAT)
+    g.output('votes', units.add_vote(g, given, 1.0, places, top_k), FLOAT)
     expected = np.zeros(places)
     for row in scores:
         best = np.argsort(-row)[:top_k]

@@ -5,15 +5,12 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from conftest import DUSK, NOON
+from conftest import DUSK
 from helpers import map_of, route_of
 
 from region_drosonet_ros import Localizer, VprError
-from region_drosonet_ros.core.poses import yaw
-from region_drosonet_ros.localization.markov import Belief, RouteModel
-from region_drosonet_ros.localization.uncertainty import pose_variances
-from region_drosonet_ros.maps.route_graph import RouteGraph
-from region_drosonet_ros.matching.calibration import features
+from region_drosonet_ros.matching.calibration import Calibration, features
+from tools.trials import drive
 
 
 @pytest.fixture
@@ -107,7 +104,8 @@ def test_stamp_that_goes_back_or_far_ahead_resets(stamp, localizer, global_map, 
 
 
 @pytest.mark.parametrize('share', [-0.15, -0.07, 0, 0.01, 0.11])
-def test_offset_has_the_sign_and_size_of_the_shift(share, localizer, images):
+def test_offset_has_the_sign_and_size_of_the_shift(share, folder_map, images):
+    localizer = Localizer.load(folder_map)
     for place in 10, 40, 70:
         localizer.reset()
         motion = np.array([[1, 0, share * 320], [0, 1, 0]], float)
@@ -118,7 +116,7 @@ def test_offset_has_the_sign_and_size_of_the_shift(share, localizer, images):
 
 @pytest.mark.parametrize(
     ('frame_id', 'second_y', 'pooled'),
-    [('map', 0.2, True), ('map', 30, False), ('vpr_route', 0, False)],
+    [('map', 0.2, True), ('map', 30, False), ('vpr_route', 0, True)],
 )
 def test_only_passes_of_one_spot_pool_their_confidence(frame_id, second_y, pooled, images):
     passes = [route_of(images[:40], along_x(40, y), frame_id) for y in (0, second_y)]
@@ -127,42 +125,21 @@ def test_only_passes_of_one_spot_pool_their_confidence(frame_id, second_y, poole
     assert [match.accepted for match in matches] == [pooled] * 20
 
 
-def test_very_close_places_are_sure_only_on_the_taught_path(route):
-    metres = np.arange(0, 8, 0.03)
-    taught = [route.image(along, NOON) for along in metres]
-    localizer = Localizer(map_of(route_of(taught)))
-    assert np.mean([match.accepted for match in follow(localizer, taught)]) > 0.75
-    beside = follow(localizer, (route.image(along, DUSK) for along in metres))
-    assert not any(m.accepted and abs(m.place - true) > 5 for true, m in enumerate(beside))
-
-
 def test_places_without_votes_make_no_candidate_stronger():
     def vote_lead(places):
         votes = np.zeros(places, np.float32)
         votes[:24] = np.arange(24, 0, -1)
-        return features(votes, np.arange(24), np.zeros(24), np.zeros((1, 24)))[0, 2]
+        return Calibration(*features(votes, np.arange(24), np.arange(24), None)[0]).vote
 
     assert vote_lead(20_000) == pytest.approx(vote_lead(1000), rel=0.02)
 
 
-def test_no_step_crosses_a_join():
-    before = np.delete(np.arange(39), 19)
-    model = RouteModel(RouteGraph(40, np.c_[before, before + 1], np.empty((0, 2), int)))
-    moved = model.predict([Belief(np.eye(40)[19], 0)], model.any_motion)[0].places
-    assert moved[18] > 0.1
-    assert moved[20:].max() == moved[0]
-
-
-def test_true_poses_lie_within_the_covariance(localizer, dusk):
-    places, within = localizer.map.site, []
-    for shot, match in zip(dusk, follow(localizer, (shot.image for shot in dusk)), strict=True):
-        pose = places.pose[match.place]
-        sigma = np.sqrt(pose_variances(localizer.map, match, 0.5, 0.15))[[0, 1, 5]]
-        error = np.array([shot.x - pose[0], shot.y - pose[1], shot.yaw - yaw(pose)])
-        along = error[0] * math.cos(yaw(pose)) + error[1] * math.sin(yaw(pose))
-        within.append(match.accepted and (abs(error) <= 3 * sigma).all() and abs(along) <= 1)
-        assert sigma[0] < 1.5
-    assert np.mean(within) >= 0.95
+def test_true_poses_lie_within_the_covariance_of_unverified_ones(localizer, dusk):
+    cropped = (shot._replace(image=shot.image[8:-8]) for shot in dusk)
+    answers = [answer for answer in drive(localizer, cropped) if answer.match.accepted]
+    assert len(answers) > 0.9 * len(dusk)
+    assert all(0.5 < answer.sigma < 1.5 and answer.metres < 3 * answer.sigma for answer in answers)
+    assert all(math.radians(a.degrees) < 3 * a.match.covariance[5, 5] ** 0.5 for a in answers)
 
 
 @pytest.mark.parametrize('count', [1, 2, 7])

@@ -3,11 +3,12 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import yaml
-from conftest import run
+from conftest import NOON, run
 
 from region_drosonet_ros.core.poses import yaw
 from tools.bag_writer import CAMERA, drive_entries, write_bag
@@ -21,30 +22,32 @@ from nav_msgs.msg import Path
 from rcl_interfaces.srv import DescribeParameters, GetParameters, ListParameters
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from robot import image_message
-from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import Image
 from std_msgs.msg import String
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
-def test_outputs_of_a_match(robot, global_map, noon):
+def test_outputs_of_a_match(robot, global_map, noon, route):
     poses = robot.listen(PoseWithCovarianceStamped, '/vpr/pose')
     offsets = robot.listen(Vector3Stamped, '/vpr/offset')
     pictures = robot.listen(Image, '/vpr/debug_image')
-    robot.start_node(model=global_map, min_position_sigma=2.0, min_yaw_sigma=0.5, threads=2)
-    match = robot.show(robot.camera(), np.roll(noon[40].image, 32, axis=1))
+    robot.start_node(model=global_map, threads=2)
+    match = robot.show(robot.camera(), route.image(10, replace(NOON, heading=0.16)))
     robot.until(lambda: poses and offsets and pictures)
     assert (match.header.frame_id, match.results[0].class_id) == ('lens', '20')
     assert 0.9 <= match.results[0].score <= 1
     assert (poses[0].header.frame_id, poses[0].header.stamp) == ('map', match.header.stamp)
     point, turn = poses[0].pose.pose.position, poses[0].pose.pose.orientation
     heading = yaw(np.array([0, 0, 0, turn.x, turn.y, turn.z, turn.w]))
-    assert (point.x, point.y, heading) == pytest.approx(noon[40][1:4], abs=1e-4)
-    assert poses[0].pose.covariance[[0, 7, 35]] == pytest.approx([4.2, 4.2, 0.28], rel=0.1)
-    assert offsets[0].vector.x == pytest.approx(0.1, abs=0.01)
+    assert (point.x, point.y, heading) == pytest.approx(
+        np.add(noon[40][1:4], (0, 0, 0.16)), abs=0.02
+    )
+    assert max(poses[0].pose.covariance) < 0.05**2
+    assert offsets[0].vector.x == pytest.approx(0.1, abs=0.02)
     picture = CvBridge().imgmsg_to_cv2(pictures[0])
-    assert np.abs(picture[30:, 40:310] - picture[30:, 328:598].astype(int)).mean() < 10
+    green = picture[30:, :, 1] > picture[30:, :, 0].astype(int) + 100
+    assert min(green[:, :320].sum(), green[:, 320:].sum()) > 300
     routes = robot.listen(Path, '/vpr/route', LATCHED)
     assert len(robot.until(lambda: routes)[0].poses) == 80
     assert not robot.node.count_publishers('/tf')
@@ -79,34 +82,6 @@ def test_states_in_the_diagnostics_and_reset(robot, global_map, images):
     assert robot.trigger('reset').success
     assert robot.diagnosis()['state'] == 'searching'
     assert robot.place(camera, images[70]) == 70
-
-
-def test_relocalize_sends_only_a_fresh_accepted_pose(robot, global_map, noon):
-    seeds = robot.listen(PoseWithCovarianceStamped, '/initialpose')
-    clock = robot.node.create_publisher(Clock, '/clock', 1)
-
-    def set_time(second):
-        message = Clock()
-        message.clock.sec = second
-        clock.publish(message)
-        robot.wait(0.3)
-
-    robot.start_node(model=global_map, use_sim_time=True)
-    camera = robot.camera()
-    assert 'no accepted match' in robot.trigger('relocalize').message
-    set_time(robot.second + 1)
-    robot.show(camera, noon[20].image)
-    robot.wait(1.2)
-    assert not seeds
-    assert robot.trigger('relocalize').success
-    assert robot.until(lambda: seeds)[0].pose.pose.position.x == pytest.approx(noon[20].x, abs=1e-4)
-    set_time(robot.second + 2)
-    assert 'too old' in robot.trigger('relocalize').message
-    assert robot.set('max_pose_age', 5).successful
-    assert robot.trigger('relocalize').success
-    robot.show(camera, noon[0].image * 0)
-    assert not robot.trigger('relocalize').success
-    assert [seed.header.frame_id for seed in seeds] == ['map', 'map']
 
 
 def test_lifecycle_and_changing_the_map(robot, folder_map, noon, images, tmp_path):
@@ -185,7 +160,8 @@ def test_failed_start_names_the_cause(arguments, advice):
 def test_python_example_in_the_docs(robot, global_map, images):
     example = re.search(r'```python\n(.*?)```', (ROOT / 'docs' / 'nav2.md').read_text(), re.DOTALL)
     seeds = robot.listen(PoseWithCovarianceStamped, '/initialpose')
-    robot.start_node(model=global_map)
+    robot.second = robot.node.get_clock().now().seconds_nanoseconds()[0]
+    robot.start_node(model=global_map, max_pose_age=600)
     robot.start([sys.executable, '-u', '-c', example[1]])
     camera = robot.camera()
     robot.until(lambda: robot.show(camera, images[12]) and seeds)

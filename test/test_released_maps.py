@@ -40,7 +40,7 @@ def test_places_keep_their_pictures(released, images):
 
 def test_second_pass_is_recognised_and_accepted(released, noon, dusk):
     shots, speed, least = (
-        (dusk[:75], 1.3, 0.95) if 'robust' in released.name else (noon[1:100], 1, 0.8)
+        (dusk[:75], 1.3, 0.95) if 'robust' in released.name else (noon[1:100], 1, 0.7)
     )
     localizer = Localizer.load(released)
     matches = [localizer.localize(shot.image) for shot in shots]

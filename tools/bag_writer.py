@@ -1,7 +1,7 @@
 """Writing real ROS 2 bags without ROS, for the demo, the tests and the benchmarks."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,9 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 
 from region_drosonet_ros.arrays import Array
-from tools.rendered_route import Shot
+from region_drosonet_ros.core import rigid
+from region_drosonet_ros.core.camera import FORWARD
+from tools.rendered_route import NOON, Pass, Shot
 
 TYPES = get_typestore(Stores.ROS2_HUMBLE)
 CAMERA = '/camera/image_raw'
@@ -62,11 +64,46 @@ def odometry(stamp: float, x: float, y: float, yaw: float) -> Any:
     )
 
 
-def transform(stamp: float, parent: str, child: str, x: float, y: float, yaw: float) -> Any:
-    shift = message('geometry_msgs/Vector3', x, y, 0.0)
-    motion = message('geometry_msgs/Transform', shift, turn(yaw))
-    stamped = message('geometry_msgs/TransformStamped', header(stamp, parent), child, motion)
+def link(stamp: float, parent: str, child: str, motion: Array) -> Any:
+    values = rigid.to_pose(motion).tolist()
+    shift, rotation = (
+        message('geometry_msgs/Vector3', *values[:3]),
+        message('geometry_msgs/Quaternion', *values[3:]),
+    )
+    moved = message('geometry_msgs/Transform', shift, rotation)
+    stamped = message('geometry_msgs/TransformStamped', header(stamp, parent), child, moved)
     return message('tf2_msgs/TFMessage', [stamped])
+
+
+def transform(stamp: float, parent: str, child: str, x: float, y: float, yaw: float) -> Any:
+    return link(stamp, parent, child, rigid.planar(x, y, yaw))
+
+
+def camera_info(
+    stamp: float,
+    size: tuple[int, int],
+    focal: float,
+    model: str = 'plumb_bob',
+    distortion: Sequence[float] = (),
+) -> Any:
+    """For the renderer's camera, whose middle column is half a pixel off centre."""
+    width, height = size
+    matrix = np.array([[focal, 0, width / 2, 0], [0, focal, (height - 1) / 2, 0], [0, 0, 1, 0]])
+    matrices = np.array(distortion, float), matrix[:, :3].ravel(), np.eye(3).ravel(), matrix.ravel()
+    area = message('sensor_msgs/RegionOfInterest', 0, 0, 0, 0, False)
+    return message(
+        'sensor_msgs/CameraInfo', header(stamp), height, width, model, *matrices, 0, 0, area
+    )
+
+
+def mounting(mount: Array = FORWARD) -> Entry:
+    return '/tf_static', START, link(START, 'base_link', 'camera', mount)
+
+
+def calibration(trip: Pass = NOON, mount: Array = FORWARD) -> list[Entry]:
+    """What a calibrated robot records besides `drive_entries`."""
+    info = camera_info(START, trip.size, trip.size[0] / 2 / math.tan(trip.field_of_view / 2))
+    return [mounting(mount), ('/camera/camera_info', START, info)]
 
 
 def drive_entries(

@@ -10,8 +10,8 @@ if [ -n "${ROS_DISTRO:-}" ]; then
   # The distribution's compiled packages need the NumPy that they were built against.
   numpy=$("$python" -c 'import numpy; print(numpy.__version__)')
   .venv/bin/pip install --quiet -r tools/requirements.txt "numpy==$numpy"
-  .venv/bin/python -c 'import cv_bridge, vision_msgs' 2>/dev/null || {
-    echo "Run: sudo apt install ros-$ROS_DISTRO-cv-bridge ros-$ROS_DISTRO-vision-msgs" >&2
+  .venv/bin/python -c 'import cv_bridge, tf2_msgs, vision_msgs' 2>/dev/null || {
+    echo "Run: sudo apt install ros-$ROS_DISTRO-cv-bridge ros-$ROS_DISTRO-tf2-msgs ros-$ROS_DISTRO-vision-msgs" >&2
     exit 1
   }
 else
@@ -19,7 +19,7 @@ else
   command -v g++ >/dev/null || { echo 'Run: sudo apt install g++ python3-dev python3-venv' >&2; exit 1; }
   "$python" -m venv .venv
   .venv/bin/pip install --quiet -r tools/requirements.txt -r tools/requirements-ros-wheels.txt
-  PATH="$PWD/.venv/bin:$PATH" .venv/bin/pip install --quiet --no-build-isolation tools/vision_msgs
+  PATH="$PWD/.venv/bin:$PATH" .venv/bin/pip install --quiet --no-build-isolation tools/vision_msgs tools/tf2_msgs
 fi
 # Makes `python -m region_drosonet_ros` work from any folder.
 echo "$PWD" >"$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/region_drosonet_ros.pth"

@@ -42,6 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         importlib.import_module('matplotlib')  # Missing? Say so before the work.
         arguments.report.mkdir(parents=True, exist_ok=True)
     with open_recording(arguments.recording, arguments.topic) as recording:
+        recording.with_odometry = not arguments.no_odometry
         try:
             truth = find_ground_truth(
                 localizer.map.site,

@@ -7,6 +7,7 @@ examples:
 
 import argparse
 import itertools
+import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -85,14 +86,33 @@ def _describe_route(site: 'Site', number: int) -> list[str]:
         f'and {route.blank} blank',
     ]
     if not route.pose_source:
-        return [*lines, '  poses    none', '  length   unknown']
+        return [*lines, '  poses    none', '  length   unknown', _describe_landmarks(site, number)]
     without_pose = int((~site.has_pose[members]).sum())
     return [
         *lines,
         f'  poses    from {route.pose_source}, in the frame {route.frame_id}'
         + (f'; missing for {without_pose} places' if without_pose else ''),
         f'  length   {np.nansum(site.steps[members[:-1]]):.1f} m',
+        _describe_landmarks(site, number),
     ]
+
+
+def _describe_landmarks(site: 'Site', number: int) -> str:
+    route, counts = (
+        site.routes[number],
+        [len(p.landmarks) for p in site.places if p.route == number],
+    )
+    if not route.survey:
+        return f'  landmarks none, so no verified poses: {route.why_no_landmarks}'
+    survey, lacking = route.survey, route.why_no_landmarks
+    return (
+        f'  landmarks at {len(counts) - counts.count(0)} of {len(counts)} places'
+        + (f'; {lacking}' if lacking and 0 in counts else '')
+        + f'\n           {math.degrees(survey.camera.lens.field_of_view):.0f} degrees wide; '
+        f'{survey.source}'
+        f'\n           images and poses agree to {survey.position_noise:.3f} m and '
+        f'{math.degrees(survey.heading_noise):.2f} degrees'
+    )
 
 
 def _ranges(numbers: Iterable[int]) -> str:

@@ -9,7 +9,19 @@ import argparse
 
 from region_drosonet_ros.cli import options
 
-_COLUMNS = ('frame', 'stamp', 'place', 'confidence', 'accepted', 'offset', 'label')
+_COLUMNS = (
+    'frame',
+    'stamp',
+    'place',
+    'confidence',
+    'accepted',
+    'offset',
+    'label',
+    'verified',
+    'x',
+    'y',
+    'yaw',
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,6 +34,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     localizer = options.load_localizer(arguments)
     with open_recording(arguments.recording, arguments.topic) as recording:
+        recording.with_odometry = not arguments.no_odometry
         rows = (
             (
                 frame.index,
@@ -31,8 +44,16 @@ def run(arguments: argparse.Namespace) -> None:
                 str(match.accepted).lower(),
                 f'{match.offset:.4f}',
                 options.Text(match.label),
+                str(match.verified).lower(),
+                *_planar(match.pose),
             )
             for frame, _, match, _ in replay(localizer, recording, options.warn)
         )
         options.print_csv(_COLUMNS, rows)
         options.warn_of_skipped(recording)
+
+
+def _planar(pose: tuple[float, ...] | None) -> list[str]:
+    from region_drosonet_ros.core.poses import yaw
+
+    return [f'{value:.4f}' for value in (*pose[:2], yaw(pose))] if pose else [''] * 3

@@ -62,6 +62,12 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add('--start', type=number(float, 0), default=0, metavar='S', help='skip the first S seconds')
     add('--end', type=number(float, 0), default=math.inf, metavar='S', help='stop at S seconds')
+    add(
+        '--fov',
+        type=number(float, 5, 170),
+        metavar='DEGREES',
+        help='the horizontal field of view, in place of CameraInfo',
+    )
     add = parser.add_mutually_exclusive_group().add_argument
     add(
         '--spacing',
@@ -85,6 +91,7 @@ def reading(arguments: argparse.Namespace) -> 'Reading':
         span=Span(arguments.start, arguments.end),
         spacing=arguments.spacing,
         every_frame=arguments.every_frame,
+        field_of_view=arguments.fov and math.radians(arguments.fov),
     )
 
 
@@ -93,6 +100,7 @@ def add_localizer_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('recording', type=path, metavar='RECORDING', help=RECORDING_HELP)
     add_topic(parser)
     parser.add_argument('--single-frame', action='store_true', help='turn the sequence filter off')
+    parser.add_argument('--no-odometry', action='store_true', help="ignore a bag's odometry")
     parser.add_argument(
         '--min-confidence',
         type=number(float, 0, 1),

@@ -65,8 +65,8 @@ def rotation_between(first: Array, second: Array) -> Array:
     return np.asarray(2 * np.arccos(np.minimum(alignment, 1)))
 
 
-def yaw(poses: Array) -> Array:
-    x, y, z, w = poses[..., 3:].T
+def yaw(poses: Array | tuple[float, ...]) -> Array:
+    x, y, z, w = np.asarray(poses)[..., 3:].T
     return np.asarray(np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z)))
 
 

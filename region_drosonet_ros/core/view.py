@@ -1,5 +1,7 @@
 """The view: the small grey image that everything after the camera works on."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -14,6 +16,14 @@ _SAMPLE_FIRST_PIXELS = 1_000_000
 _GREY_FROM_CHANNELS = {1: None, 3: cv2.COLOR_BGR2GRAY, 4: cv2.COLOR_BGRA2GRAY}
 _MIN_TEXTURE = 0.25
 _BLACK, _WHITE, _MAX_CLIPPED = 2, 250, 0.9
+
+
+class Decoded(NamedTuple):
+    """A view, and the size of the image that it was made from."""
+
+    view: Array
+    width: int
+    height: int
 
 
 def check_size(width: int, height: int) -> None:

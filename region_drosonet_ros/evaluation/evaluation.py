@@ -9,7 +9,8 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.evaluation.ground_truth import GroundTruth
 from region_drosonet_ros.evaluation.metrics import Curve, precision_recall
 from region_drosonet_ros.evaluation.replay import replay
-from region_drosonet_ros.localization.localizer import Localizer, Match
+from region_drosonet_ros.localization.localizer import Localizer
+from region_drosonet_ros.localization.match import Match
 from region_drosonet_ros.recordings.recording import Recording
 
 _MISTAKES_KEPT = 6

@@ -2,43 +2,34 @@
 
 import math
 import os
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core.view import Glimpse, view_of
+from region_drosonet_ros.core.odometry import Odometry
+from region_drosonet_ros.core.view import Decoded, Glimpse, view_of
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.localization.sequence_filter import Estimate, SequenceFilter
+from region_drosonet_ros.localization import pose
+from region_drosonet_ros.localization.match import Match
+from region_drosonet_ros.localization.sequence_filter import (
+    TUNED,
+    TUNED_FOR_VOTES,
+    Belief,
+    SequenceFilter,
+)
+from region_drosonet_ros.localization.timeline import Timeline
+from region_drosonet_ros.localization.turn_search import TurnSearch, best_of_all_turns
+from region_drosonet_ros.localization.verifier import Fix, Verifier
 from region_drosonet_ros.maps.map_file import load_map
-from region_drosonet_ros.maps.route_graph import NEAR
+from region_drosonet_ros.maps.route_graph import NEAR, REACH
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.matching.matcher import Evidence, Matcher
 
-# After this long without a usable frame, the robot could be anywhere.
-_LONGEST_GAP_SECONDS = 5.0
-# Below this change of its glimpse a view is the same but for noise, and keeps its answer.
+# Below this change of its glimpse a view is the same but for noise, and keeps its evidence.
 _SAME_VIEW = 0.03
-# Where several places look the same, a camera a little to one side is steadily matched ahead or
-# behind: an error, in places, that grows with how much its fit falls short of the taught view's.
-_LEAST_BLUR, _ANOTHER_PASS = 0.3, 0.4
-
-
-@dataclass(frozen=True)
-class Match:
-    place: int
-    """The best place, accepted or not."""
-    confidence: float
-    """The probability that the true place is within 5 places of it."""
-    accepted: bool
-    offset: float
-    """A share of the image's width; positive when the scene lies further right than in the map."""
-    spread: float
-    """The deviation of the belief around `place`, in places."""
-    vote: float
-    """The units' vote for `place`."""
-    label: str
-    """Empty where the place has none."""
+_FRAMES_OF_A_SEARCH = 20
 
 
 class Localizer:
@@ -55,10 +46,17 @@ class Localizer:
         if not 0 <= min_confidence <= 1:
             raise VprError(f'min_confidence must be from 0 to 1, not {min_confidence}.')
         self.map, self.single_frame, self.min_confidence = route_map, single_frame, min_confidence
-        self.matcher = Matcher(route_map.model, len(route_map.site), threads)
-        self.filter = SequenceFilter(route_map.graph)
-        self._last: tuple[Glimpse, Match] | None = None
-        self._stamp = self._usable_stamp = -math.inf
+        self.min_position_sigma, self.min_yaw_sigma = (
+            defaults.MIN_POSITION_SIGMA,
+            defaults.MIN_YAW_SIGMA,
+        )
+        self.matcher = Matcher(route_map.model, route_map.graph, route_map.site.lens, threads)
+        self._site, self._graph, self._verifier = (
+            route_map.site,
+            route_map.graph,
+            Verifier(route_map),
+        )
+        self.reset()
 
     @classmethod
     def load(
@@ -76,59 +74,160 @@ class Localizer:
 
     def reset(self) -> None:
         """Forget the earlier frames."""
-        self.filter.reset()
-        self._last = None
+        self.timeline = Timeline()
+        self._forget()
 
-    def localize(self, image: Array, stamp: float | None = None) -> Match:
-        """Match a uint8 grey or BGR image, taken at `stamp` seconds."""
-        view = view_of(image)
-        glimpse = Glimpse(view)
-        self._advance_clock(stamp)
-        match = self._remembered(glimpse) or self._recognise(view, glimpse)
-        return replace(
-            match, accepted=match.confidence > 0 and match.confidence >= self.min_confidence
+    def localize(
+        self, image: Array, stamp: float | None = None, odometry: Odometry | None = None
+    ) -> Match:
+        """Match a uint8 grey or BGR image, taken at `stamp` seconds.
+
+        `odometry` is the base's x, y and yaw at that time, from any origin.
+        """
+        return self.localize_decoded(Decoded(view_of(image), *image.shape[1::-1]), stamp, odometry)
+
+    def localize_decoded(
+        self, frame: Decoded, stamp: float | None = None, odometry: Odometry | None = None
+    ) -> Match:
+        glimpse = Glimpse(frame.view)
+        motion = self._advance(frame.view, stamp, odometry)
+        self._filter.predict(glimpse, self.timeline.stamp, None if motion is None else motion[0, 3])
+        evidence = self._look(frame.view, glimpse)
+        if glimpse.blank or not evidence.is_scene or self.timeline.is_frozen:
+            return self._refusal(evidence)
+        evidence, fixes = self._verify(frame, evidence, motion)
+        belief = self._believe(glimpse, evidence)
+        place, fix = self._choose(belief, evidence, fixes)
+        match = self._answer(place, belief, evidence)
+        self._follow(place if match.accepted else None, fix if match.accepted else None)
+        return self._with_pose(match, place, fix, evidence)
+
+    def _forget(self) -> None:
+        spacing = self._site.spacing * len(self._site) / self._graph.spots
+        tuning = TUNED if self.matcher.has_dense_check else TUNED_FOR_VOTES
+        self._filter = SequenceFilter(self._graph, spacing, tuning)
+        self._turns = TurnSearch()
+        self._verifier.reset()
+        self._seen: tuple[Glimpse, Evidence] | None = None
+        self._tracked: int | None = None
+        self._searches_left = 0
+
+    def _advance(self, view: Array, stamp: float | None, odometry: Odometry | None) -> Array | None:
+        """The motion since the last frame, by odometry."""
+        is_continuous, motion = self.timeline.advance(view, stamp, odometry)
+        if self.single_frame or not is_continuous:
+            self._forget()
+        return motion
+
+    def _look(self, view: Array, glimpse: Glimpse) -> Evidence:
+        lost = self._tracked is None
+        if not self._seen or glimpse.blank or glimpse.change_from(self._seen[0]) >= _SAME_VIEW:
+            self._searches_left = _FRAMES_OF_A_SEARCH
+        elif lost and self._searches_left:
+            self._searches_left, glimpse = self._searches_left - 1, self._seen[0]
+        else:
+            return self._seen[1]
+        expected = self._graph.places_of(self._filter.expected_spots())
+        match = partial(self.matcher.match, view, expected[~self._graph.spare[expected]][:12])
+        prior = self._filter.prior()[self._graph.spot_of]
+        if not self.matcher.has_dense_check:
+            evidence = match()
+        elif self.single_frame:
+            evidence = best_of_all_turns(match, prior)
+        else:
+            evidence = self._turns.best(
+                match, prior, lost=lost, moving=self._searches_left == _FRAMES_OF_A_SEARCH
+            )
+        evidence = evidence._replace(log_ratios=self._graph.shared(evidence.log_ratios))
+        self._seen = glimpse, evidence
+        return evidence
+
+    def _refusal(self, evidence: Evidence) -> Match:
+        self._follow(None, None)
+        place = self._site.places[int(evidence.votes.argmax())]
+        return Match(place.number, 0.0, vote=float(evidence.votes.max()), label=place.label)
+
+    def _verify(
+        self, frame: Decoded, evidence: Evidence, motion: Array | None
+    ) -> tuple[Evidence, list[Fix]]:
+        # Landmarks hold only for the lens that taught them.
+        if not self._verifier.can_verify or self._site.aspect_mismatch(frame.width, frame.height):
+            return evidence, []
+        prior = self._filter.prior()[self._graph.spot_of]
+        return self._verifier.verify(
+            frame.view,
+            evidence,
+            prior,
+            motion,
+            lambda place: self.matcher.bearing(evidence, place).yaw,
         )
 
-    def _remembered(self, glimpse: Glimpse) -> Match | None:
-        if glimpse.blank or not self._last or glimpse.change_from(self._last[0]) >= _SAME_VIEW:
-            return None
-        self._usable_stamp = self._stamp
-        return self._last[1]
+    def _believe(self, glimpse: Glimpse, evidence: Evidence) -> Belief:
+        self.timeline.mark_usable()
+        best_of = self._graph.best_of_spots
+        return self._filter.update(
+            glimpse, best_of(evidence.log_ratios), best_of(self._graph.shared(evidence.ranking))
+        )
 
-    def _recognise(self, view: Array, glimpse: Glimpse) -> Match:
-        evidence = self.matcher.match(view, self.filter.expected_places())
-        if glimpse.blank or not evidence.is_scene:
-            place = self.map.site.places[int(evidence.votes.argmax())]
-            return Match(
-                place.number, 0.0, False, 0.0, 0.0, float(evidence.votes.max()), place.label
-            )
-        estimate = self.filter.update(evidence.log_ratios, evidence.codes)
-        match = self._answer(evidence, estimate)
-        self._last, self._usable_stamp = (glimpse, match), self._stamp
-        return match
+    def _choose(
+        self, belief: Belief, evidence: Evidence, fixes: list[Fix]
+    ) -> tuple[int, Fix | None]:
+        if self.single_frame:
+            place = int(evidence.ranking.argmax())
+        else:
+            members = self._graph.places_of([self._on_tracked_route(belief)])
+            place = int(members[evidence.ranking[members].argmax()])
+        fix = next((fix for fix in fixes if fix.place in self._graph.near(place)), None)
+        return fix.place if fix else place, fix
 
-    def _answer(self, evidence: Evidence, estimate: Estimate) -> Match:
-        index = int((evidence.ranking if self.single_frame else estimate.for_place.places).argmax())
-        place = self.map.site.places[index]
-        relative_fit = float(evidence.relative_fit[evidence.nearest_candidate(index)])
-        blur = _LEAST_BLUR + place.lookalikes * min(abs(1 - relative_fit) / _ANOTHER_PASS, 1)
-        near = min(float(estimate.for_confidence.places[self.map.graph.near(index)].sum()), 1.0)
-        window, offsets = self.map.graph.along(index, NEAR)
-        weights = estimate.for_place.places[window]
+    def _on_tracked_route(self, belief: Belief) -> int:
+        """The best spot or, if that is on another pass, its twin on the pass being followed."""
+        best = int(belief.sharp.argmax())
+        if self._tracked is not None:
+            track, _ = self._graph.along(self._graph.spot_of[self._tracked], REACH)
+            for spot in self._graph.passes(best):
+                if spot in track:
+                    around, _ = self._graph.along(spot, 1)
+                    return int(around[belief.sharp[around].argmax()])
+        return best
+
+    def _answer(self, index: int, belief: Belief, evidence: Evidence) -> Match:
+        place, spot = self._site.places[index], self._graph.spot_of[index]
+        sure = self._filter.confidence(self._graph.near_spots(spot))
+        window, offsets = self._graph.along(spot, NEAR)
+        weights = belief.sharp[window]
         return Match(
             place=place.number,
-            confidence=near * math.erf((NEAR + 0.5) / (blur * math.sqrt(2))),
-            accepted=False,
-            offset=evidence.offset(index),
-            spread=math.sqrt((weights * offsets**2).sum() / weights.sum() + blur**2),
+            confidence=sure,
+            accepted=sure >= self.min_confidence,
+            offset=self.matcher.bearing(evidence, index).offset,
+            spread=math.sqrt(weights @ offsets**2 / weights.sum()),
             vote=float(evidence.votes[index]),
             label=place.label,
         )
 
-    def _advance_clock(self, stamp: float | None) -> None:
-        if stamp is None:
-            stamp = max(self._stamp + defaults.FRAME_PERIOD, 0.0)
-        went_back, gap = stamp < self._stamp, stamp - self._usable_stamp
-        if self.single_frame or went_back or gap > _LONGEST_GAP_SECONDS:
-            self.reset()
-        self._stamp = stamp
+    def _follow(self, place: int | None, fix: Fix | None) -> None:
+        self._tracked = place
+        self._verifier.follow(fix)
+        if fix:
+            self._turns.turn = fix.turn
+
+    def _with_pose(self, match: Match, place: int, fix: Fix | None, evidence: Evidence) -> Match:
+        if not match.accepted or not self._site.has_pose[place]:
+            return match
+        if fix:
+            row, covariance = pose.measured(fix)
+        else:
+            yaw, floors = (
+                self.matcher.bearing(evidence, place).yaw,
+                (self.min_position_sigma, self.min_yaw_sigma),
+            )
+            row, covariance = pose.remembered(self.map, place, yaw, match.spread, floors)
+        return replace(
+            match,
+            verified=fix is not None,
+            pose=tuple(row.tolist()),
+            frame_id=self._site.route_at(place).frame_id or '',
+            covariance=covariance,
+            landmarks=fix.located.found if fix else None,
+        )

@@ -1,125 +1,200 @@
-"""The sequence filter: where the robot is, and whether to believe it.
+"""The sequence filter: a hidden Markov model over the spots, with one state for off the map.
 
-It steps when the view has changed, not when a frame arrives or time passes, so neither the frame
-rate nor the robot's speed matters. It keeps two beliefs. `for_place` takes all the evidence, and
-names the place. `for_confidence` takes only what earlier frames have not shown already: a
-lookalike stays one for many frames, but only the true route keeps bringing up the next place.
+It steps when the view has changed, not when a frame arrives, so neither the frame rate nor the
+speed matters. Until then each frame stands in for the one before, and adds nothing.
+
+It runs twice over. `sharp` takes all the evidence, and names the place. `wary` gives the
+confidence. A lookalike stays one for many frames, while only the true route keeps bringing up the
+next place, so a track is credited only with what its spot had not shown already. Each step costs it
+a toll, which a track that stays put under a changing view cannot pay.
 """
 
+import math
+from dataclasses import dataclass
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.localization.markov import Belief, RouteModel
-from region_drosonet_ros.maps.route_graph import RouteGraph
+from region_drosonet_ros.core.view import Glimpse
+from region_drosonet_ros.localization.motion import STEPS, Motion
+from region_drosonet_ros.maps.route_graph import REACH, RouteGraph
 
-# The share of code bits that differ between unrelated views. Half of that makes a step.
-_UNRELATED = 0.35
-_RECENT_STEPS = 32
-# The weight of the evidence for the confidence, below 1 since frames in a row share their errors.
-_TRUST = 0.5
-_PLACE_WEIGHT, _PLACE_BIAS = 0.75, 1.0
-# How much of a place's earlier evidence is taken off its next, and how slowly that is forgotten.
-_REPEAT_DISCOUNT, _MEMORY = 0.88, 0.97
-# A frame may match this much worse than the recent ones before that itself counts against.
-_USUAL_DIP, _USUAL_MEMORY = 9.0, 0.7
-_EXPECTED_PLACES, _EXPECTED_FROM = 8, 0.02
+_EXPECTED_SPOTS, _EXPECTED_FROM = 8, 0.02
+_STEP_CHANGE, _CROSSING, _SHARP_JOIN, _MOST_SHOWN = 0.05, 0.05, 0.0005, 14
+_FIRST_SIGHT = 0.7
+_STANDING_SECONDS, _LOST, _FAIR_ODDS, _SHOWS_ITS_PLACE = 1.0, 0.9, 9, 1.0
+_LONGEST_UNSEEN_STEP = REACH / 3
 
 
-class Estimate(NamedTuple):
-    for_place: Belief
-    for_confidence: Belief
+@dataclass(frozen=True)
+class Tuning:
+    """`python -m benchmarks.trust --ablation` shows what each buys."""
+
+    full_change: float = 0.45
+    """A step is as long as the view's change, and from this change on a whole one."""
+    on_map_at_start: float = 0.04
+    leave: float = 0.0004
+    """The chance of leaving the map, or of being carried off, in a step."""
+    leave_abruptly: float = 0.05
+    """The same, when the new view has nothing in common with the last."""
+    join: float = 1e-5
+    """The chance of turning up anywhere on the map."""
+    sharpness: float = 0.45
+    """The weight of a step's ranking, below 1 since frames in a row share their errors."""
+    tie: float = 0.55
+    """A lead this small does not tell two spots apart, however often it is seen."""
+    gain: float = 0.9
+    most_gain: float = 6.0
+    """The weight of what a spot newly shows, and the most that one step can add."""
+    loss: float = 0.075
+    """The weight of what it no longer shows."""
+    against: float = 0.17
+    """The weight of evidence against it. Someone in the way looks the same as being lost."""
+    insistence: float = 0.5
+    """The weight, for this frame only, of its not showing the place."""
+    toll: float = 0.37
+    memory: float = 0.985
+    memory_out_of_sight: float = 0.85
+    """The share of what a spot has shown that is remembered a step later."""
+    reshape: bool = True
+    habituation: float = 0.0
+    """How fast a spot's usual ranking is learnt and taken off. In a bare vote, some always win."""
+
+
+TUNED, TUNED_FOR_VOTES = Tuning(), Tuning(habituation=0.1)
+
+
+class Belief(NamedTuple):
+    """For each spot. What is missing from a sum of 1 is off the map."""
+
+    sharp: Array
+    wary: Array
 
 
 class _Step(NamedTuple):
     """What holds from one change of view to the next."""
 
-    prior: Estimate
-    weight: float | None
-    """None in the first step, whose evidence is all new."""
-    counted_before: Array
-    least_off_map: float
-    usual_match: float
+    moved: Belief
+    fresh: float
+    """The chance that a new track starts."""
+    length: float
+    shown: Array
+    """What each spot had shown before."""
+    motion: Array
 
 
 class SequenceFilter:
-    def __init__(self, graph: RouteGraph) -> None:
-        self._model = RouteModel(graph)
-        self.reset()
+    def __init__(self, graph: RouteGraph, metres_per_spot: float, tuning: Tuning = TUNED) -> None:
+        self._graph, self._tuning, self._motion = graph, tuning, Motion(metres_per_spot)
+        nothing = np.zeros(graph.spots)
+        self._belief, self._shown = Belief(nothing, nothing), nothing
+        self._step = _Step(self._belief, tuning.on_map_at_start, 1, nothing, np.zeros(len(STEPS)))
+        self._log_ratios = self._usual = nothing
+        self._next: _Step | None = None
+        self._glimpse: Glimpse | None = None
+        self._stepped_at = self._stamp = 0.0
+        self._metres: float | None = None
 
-    def reset(self) -> None:
-        unknown = Estimate(self._model.unknown, self._model.unknown)
-        self._counted = np.zeros(len(unknown.for_place.places))
-        self._step = _Step(unknown, None, self._counted, 0, 0)
-        self._usual_match = 0.0
-        self._estimate = self._at_step = unknown
-        self._motion = self._model.any_motion
-        self._next = unknown
-        self._expected = np.empty(0, int)
-        self._recent_codes: Array = np.empty(0, np.uint8)
+    def predict(self, glimpse: Glimpse, stamp: float, metres: float | None) -> None:
+        """`metres` is the odometry since the last frame. Only `update` commits to a step."""
+        self._stamp, self._metres = stamp, None if metres is None else (self._metres or 0) + metres
+        if self._glimpse and abs(self._motion.spots_in(self._metres) or 0) > _LONGEST_UNSEEN_STEP:
+            self._step = self._stepped(0)
+            self._belief, self._metres = self._step.moved, 0.0
+        change = glimpse.change_from(self._glimpse) if self._glimpse else 0
+        self._next = self._stepped(change) if change >= _STEP_CHANGE else None
+        if stamp - self._stepped_at > _STANDING_SECONDS and self._belief.wary.sum() < _LOST:
+            # A lost robot that has come to rest is no worse off than one just switched on.
+            self._step = self._step._replace(fresh=self._tuning.on_map_at_start)
 
-    def expected_places(self) -> Array:
-        """Where the robot probably is next. These deserve the dense check, whatever their vote."""
-        return self._expected
+    def prior(self) -> Array:
+        """For each spot, before this frame's evidence."""
+        step = self._next or self._step
+        return np.asarray(step.moved.sharp + max(step.fresh, _SHARP_JOIN) / self._graph.spots)
 
-    def update(self, log_ratios: Array, codes: Array) -> Estimate:
-        packed = np.packbits(codes)[None]
-        if len(self._recent_codes):
-            unrelated = codes.size * _UNRELATED
-            change = cv2.norm(packed, self._recent_codes[:1], cv2.NORM_HAMMING) / unrelated
-            if change < 0.5:
-                # Too like the step's first frame to add to it, so it stands in for it.
-                self._estimate = self._weigh(log_ratios)
-                return self._estimate
-            nearest, _ = cv2.batchDistance(
-                packed, self._recent_codes, -1, normType=cv2.NORM_HAMMING, K=1
-            )
-            least_off_map = (
-                self._at_step.for_confidence.off_map if nearest.item() < unrelated / 2 else 0
-            )
-            counted_before = _REPEAT_DISCOUNT * self._counted
-            weight = min(change, 1)
-            self._step = _Step(self._next, weight, counted_before, least_off_map, self._usual_match)
-            packed = np.concatenate([packed, self._recent_codes[: _RECENT_STEPS - 1]])
-        self._estimate = self._weigh(log_ratios)
-        self._counted = np.maximum(_MEMORY * self._counted, log_ratios)
-        self._usual_match += (1 - _USUAL_MEMORY) * (log_ratios.max() - self._usual_match)
-        self._recent_codes = packed
-        self._prepare_next_step()
-        return self._estimate
+    def expected_spots(self) -> Array:
+        """These deserve the dense check, whatever their vote. The likeliest comes first."""
+        spots = (self._next or self._step).moved.sharp
+        likely = np.flatnonzero(spots > _EXPECTED_FROM)
+        return np.asarray(likely[np.argsort(-spots[likely])[:_EXPECTED_SPOTS]])
 
-    def _prepare_next_step(self) -> None:
-        if self._step.weight is not None:
-            before, prior = self._at_step.for_place, self._step.prior.for_place
-            after = self._estimate.for_place
-            self._motion = self._model.learn_motion(self._motion, before, prior, after)
-        self._at_step = self._estimate
-        self._next = Estimate(*self._model.predict(self._at_step, self._motion))
-        places = self._next.for_place.places
-        likely = np.flatnonzero(places > _EXPECTED_FROM)
-        self._expected = likely[np.argsort(-places[likely])[:_EXPECTED_PLACES]]
+    def update(self, glimpse: Glimpse, log_ratios: Array, ranking: Array) -> Belief:
+        step, tuning = self._next or self._step, self._tuning
+        ranking = ranking - self._usual
+        if self._next:
+            self._usual = self._usual + tuning.habituation * ranking
+        for_tracks = step.length * tuning.sharpness * ranking
+        sharp = _weighed(
+            step.moved.sharp, for_tracks, max(step.fresh, _SHARP_JOIN), _FIRST_SIGHT * ranking
+        )
+        proof = np.minimum(log_ratios, max(log_ratios.max() - tuning.tie, tuning.tie))
+        shown = np.minimum(np.maximum(proof, 0), _MOST_SHOWN)
+        news = shown - step.shown
+        credit = np.minimum(
+            np.maximum(tuning.gain * news, tuning.loss * news),
+            tuning.most_gain * math.sqrt(step.length),
+        )
+        credit += step.length * (tuning.against * np.minimum(proof, 0) - tuning.toll)
+        wary = _weighed(step.moved.wary, credit, step.fresh, proof)
+        if tuning.reshape:
+            self._reshape(wary, sharp)
+        kept = np.where(
+            proof > 0, tuning.memory**step.length, tuning.memory_out_of_sight**step.length
+        )
+        self._commit(glimpse, sharp)
+        self._log_ratios = log_ratios
+        self._belief, self._shown = Belief(sharp, wary), np.maximum(kept * step.shown, shown)
+        return self._belief
 
-    def _weigh(self, log_ratios: Array) -> Estimate:
-        prior, weight, counted_before, least_off_map, usual_match = self._step
-        if weight is None:
-            belief = prior.for_confidence.updated(log_ratios)
-            return Estimate(belief, belief)
-        for_place = prior.for_place.updated(weight * _PLACE_WEIGHT * (log_ratios + _PLACE_BIAS))
-        # Evidence against counts half, since someone in the way looks the same as being lost.
-        news = np.maximum(log_ratios - counted_before, np.minimum(log_ratios / 2, 0))
-        news *= weight * _TRUST
-        if usual_match > _USUAL_DIP:
-            news -= np.maximum(usual_match - _USUAL_DIP - np.maximum(log_ratios, 0), 0)
-        for_confidence = prior.for_confidence.updated(news)
-        if for_confidence.off_map < least_off_map:
-            # A view seen a moment ago may move the belief, but not strengthen it.
-            places = for_confidence.places * (1 - least_off_map) / (1 - for_confidence.off_map)
-            for_confidence = Belief(places, least_off_map)
-        if for_confidence.off_map > 0.5:
-            # Being lost must not outweigh a frame that leaves no doubt by itself.
-            alone = self._model.doubtful.updated(log_ratios)
-            for_confidence = alone if alone.off_map < 0.1 else for_confidence
-        # One belief judges whether the track is real; the other knows better where on it.
-        return Estimate(for_place, self._model.reshaped(for_confidence, for_place))
+    def confidence(self, near: Array) -> float:
+        """That the robot is at one of the spots `near`, after `update`."""
+        # A good track is no excuse for a frame that does not show its place.
+        lack = np.minimum(self._log_ratios - _SHOWS_ITS_PLACE, 0)
+        wary = self._belief.wary * np.exp(self._tuning.insistence * lack)
+        odds = wary.sum() / max(1 - self._belief.wary.sum(), 1e-9)
+        # Tracks that are not yet credited prove right more often than that: by about this root.
+        odds = max(odds, math.sqrt(odds * _FAIR_ODDS))
+        return min(float(wary[near].sum() / wary.sum() * odds / (1 + odds)), 1.0)
+
+    def _stepped(self, change: float) -> _Step:
+        tuning, motion = self._tuning, self._motion.chances(self._metres)
+        sharp, wary = (self._graph.step(each, motion, _CROSSING) for each in self._belief)
+        abruptness = min(max(2 * change - 1, 0), 1) ** 2
+        staying = 1 - tuning.leave - tuning.leave_abruptly * abruptness
+        moved = Belief((1 - 2 * _SHARP_JOIN) * sharp, staying * wary)
+        return _Step(moved, tuning.join, min(change / tuning.full_change, 1), self._shown, motion)
+
+    def _reshape(self, wary: Array, sharp: Array) -> None:
+        """One belief judges whether a track is real; the other knows better where on it."""
+        best, shape = int(sharp.argmax()), np.full(len(STEPS), 1e-30)
+        track, offsets = self._graph.along(best, REACH)
+        shape[offsets + REACH] += sharp[track]
+        for spot in self._graph.same_views(best):
+            others, offsets = self._graph.along(spot, REACH)
+            if spot == best or spot not in track:
+                share = shape[offsets + REACH]
+                np.put(wary, others, share * (wary[others].sum() / share.sum()))
+
+    def _commit(self, glimpse: Glimpse, sharp: Array) -> None:
+        if self._next:
+            self._learn_motion(self._next, sharp)
+        if self._next or not self._glimpse:
+            self._step, self._next, self._glimpse = self._next or self._step, None, glimpse
+            self._stepped_at, self._metres = self._stamp, None
+
+    def _learn_motion(self, step: _Step, sharp: Array) -> None:
+        """From the step that led to the best spot, as far as that step is certain."""
+        best = int(sharp.argmax())
+        origins, offsets = self._graph.along(best, REACH)
+        came_by = np.zeros(len(STEPS))
+        came_by[REACH - offsets] = self._belief.sharp[origins] * step.motion[REACH - offsets]
+        total = came_by.sum() + 1e-30
+        certainty = sharp[best] * total / (total + _SHARP_JOIN / self._graph.spots)
+        self._motion.learn(came_by / total, certainty, self._metres)
+
+
+def _weighed(moved: Array, for_tracks: Array, fresh: float, for_fresh: Array) -> Array:
+    """Bayes' rule, where the evidence of being off the map is 1."""
+    spots = moved * np.exp(for_tracks) + fresh / len(moved) * np.exp(for_fresh)
+    return np.asarray(spots / (spots.sum() + max(1 - moved.sum() - fresh, 1e-9)))

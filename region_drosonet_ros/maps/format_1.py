@@ -12,9 +12,9 @@ from onnx import numpy_helper
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses
+from region_drosonet_ros.maps.connections import connect
 from region_drosonet_ros.maps.format_2 import read_settings
-from region_drosonet_ros.maps.places import Place, Route
-from region_drosonet_ros.maps.route_graph import RouteGraph
+from region_drosonet_ros.maps.places import NO_POSES, Place, Route, with_repeats
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.calibration import Calibration
@@ -25,10 +25,14 @@ from region_drosonet_ros.matching.units import Classifiers
 
 # The files hold none. These belong to their weights, so a later refit leaves them alone.
 _CALIBRATIONS = {
-    'robust': Calibration(218.97, -122.37, 0.62, -2.41, -0.67, -3.41),
-    'paper': Calibration(0.0, 0.0, 0.82, -1.68, 1.28, -2.45),
+    'robust': Calibration(5.91, 19.59, 61.48, -120.26, 27.4, 0.52, -5.46, 4.28),
+    'paper': Calibration(0.0, 0.0, 0.0, 0.0, 0.0, 0.79, -2.33, 0.57),
 }
 _CANDIDATES_IN_A_SMALL_MAP, _CODE_ONE = 24, 63
+_TOO_OLD = (
+    'the route was taught in map format 1. Teach it again with '
+    '`ros2 run region_drosonet_ros edit MAP --add RECORDING --replace --force`, or with `train`'
+)
 
 
 def read(model: onnx.ModelProto, metadata: Mapping[str, str]) -> Map:
@@ -38,11 +42,14 @@ def read(model: onnx.ModelProto, metadata: Mapping[str, str]) -> Map:
     settings = replace(settings, candidates=min(settings.candidates, _CANDIDATES_IN_A_SMALL_MAP))
     site = _site(description['places'], metadata['pictures'].split())
     converted = Model(settings, _CALIBRATIONS[settings.preset], _rebuilt(model.graph, settings))
-    return Map(site, RouteGraph.of(site), converted, version=1)
+    return Map(site, connect(site), converted, version=1)
 
 
 def _site(table: dict[str, Any], pictures: list[str]) -> Site:
-    routes = {number: Route(**route) for number, route in enumerate(table['routes'])}
+    routes = {
+        number: Route(**route, why_no_landmarks=_TOO_OLD if route['pose_source'] else NO_POSES)
+        for number, route in enumerate(table['routes'])
+    }
     places = [
         Place(
             number=number,
@@ -51,11 +58,11 @@ def _site(table: dict[str, Any], pictures: list[str]) -> Site:
             stamp=table['stamp'][number],
             file=table['file'][number],
             pose=np.array(table['pose'][number] or poses.UNKNOWN, float),
-            lookalikes=table['alike'][number],
             jpeg=base64.b64decode(picture),
         )
         for number, picture in enumerate(pictures)
     ]
+    places = with_repeats(places) if any(table['alike']) else places
     has_odometry = any(route.has_odometry_poses for route in routes.values())
     return Site(routes, places, len(routes), len(places), int(has_odometry))
 

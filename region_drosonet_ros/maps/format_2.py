@@ -13,7 +13,8 @@ import onnx
 from onnx import numpy_helper
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.maps.places import Place, Route
+from region_drosonet_ros.core.camera import Camera, Lens
+from region_drosonet_ros.maps.places import Place, Route, Survey
 from region_drosonet_ros.maps.route_graph import RouteGraph
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
@@ -27,14 +28,16 @@ _TENSOR_TYPES = {
     'frame': '<i8',
     'stamp': '<f8',
     'pose': '<f8',
-    'lookalikes': '<i8',
+    'repeats': 'u1',
     'view_end': '<i8',
     'views': 'u1',
     'landmark_end': '<i8',
     'landmarks': '<f4',
     'links': '<i8',
     'twins': '<i8',
+    'lookalikes': '<i8',
 }
+_WEIGHT_NAMES = ('lead', 'wins', 'sharpness', 'fit', 'relative_fit', 'vote', 'small_map', 'bias')
 
 
 def write(route_map: Map) -> tuple[onnx.ModelProto, dict[str, str]]:
@@ -46,13 +49,14 @@ def write(route_map: Map) -> tuple[onnx.ModelProto, dict[str, str]]:
         'frame': [place.frame for place in places],
         'stamp': [math.nan if place.stamp is None else place.stamp for place in places],
         'pose': site.pose,
-        'lookalikes': [place.lookalikes for place in places],
+        'repeats': site.repeats,
         'view_end': np.cumsum([len(place.jpeg) for place in places]),
         'views': np.frombuffer(b''.join(place.jpeg for place in places), np.uint8),
         'landmark_end': np.cumsum([len(place.landmarks) for place in places]),
         'landmarks': np.concatenate([place.landmarks for place in places]),
         'links': route_map.graph.links,
         'twins': route_map.graph.twins,
+        'lookalikes': route_map.graph.lookalikes,
     }
     data = onnx.ModelProto()
     data.training_info.add().algorithm.initializer.extend(
@@ -90,7 +94,8 @@ def read(model: onnx.ModelProto, metadata: Mapping[str, str]) -> Map:
         _read_calibration(description['calibration']),
         model.SerializeToString(),
     )
-    return Map(site, RouteGraph(len(site), tensors['links'], tensors['twins']), trained, version=2)
+    graph = RouteGraph(site.repeats, tensors['links'], tensors['twins'], tensors['lookalikes'])
+    return Map(site, graph, trained, version=2)
 
 
 def _read_places(tensors: dict[str, Array], description: dict[str, Any]) -> list[Place]:
@@ -105,7 +110,7 @@ def _read_places(tensors: dict[str, Array], description: dict[str, Any]) -> list
             file=description['file'][index],
             label=description['label'][index],
             pose=tensors['pose'][index],
-            lookalikes=int(tensors['lookalikes'][index]),
+            repeats=bool(tensors['repeats'][index]),
             jpeg=views[index].tobytes(),
             landmarks=landmarks[index],
         )
@@ -120,6 +125,8 @@ def _write_route(number: int, route: Route) -> dict[str, Any]:
         'frames': {'read': route.frames, 'undecodable': route.undecodable, 'blank': route.blank},
         'poses': {'source': route.pose_source, 'frame_id': route.frame_id},
         'camera': {'topic': route.topic, 'width': route.width, 'height': route.height},
+        'survey': route.survey and _write_survey(route.survey),
+        'why_no_landmarks': route.why_no_landmarks,
     }
 
 
@@ -134,6 +141,38 @@ def _read_route(data: dict[str, Any]) -> Route:
         topic=data['camera']['topic'],
         width=data['camera']['width'],
         height=data['camera']['height'],
+        survey=data['survey'] and _read_survey(data['survey']),
+        why_no_landmarks=data['why_no_landmarks'],
+    )
+
+
+def _write_survey(survey: Survey) -> dict[str, Any]:
+    lens = survey.camera.lens
+    return {
+        'source': survey.source,
+        'focal': lens.focal,
+        'centre': lens.centre,
+        'distortion': lens.distortion,
+        'fisheye': lens.fisheye,
+        'mount': survey.camera.mount.tolist(),
+        'noise': {
+            'position': survey.position_noise,
+            'heading': survey.heading_noise,
+            'camera': survey.camera_noise,
+        },
+    }
+
+
+def _read_survey(data: dict[str, Any]) -> Survey:
+    lens = Lens(
+        tuple(data['focal']), tuple(data['centre']), tuple(data['distortion']), data['fisheye']
+    )
+    return Survey(
+        camera=Camera(lens, np.array(data['mount'], float)),
+        source=data['source'],
+        position_noise=data['noise']['position'],
+        heading_noise=data['noise']['heading'],
+        camera_noise=data['noise']['camera'],
     )
 
 
@@ -173,9 +212,9 @@ def read_settings(data: dict[str, Any]) -> Settings:
     )
 
 
-def _write_calibration(calibration: Calibration) -> list[float]:
-    return list(calibration)
+def _write_calibration(calibration: Calibration) -> dict[str, float]:
+    return dict(zip(_WEIGHT_NAMES, calibration, strict=True))
 
 
-def _read_calibration(data: list[float]) -> Calibration:
-    return Calibration(*data)
+def _read_calibration(data: dict[str, float]) -> Calibration:
+    return Calibration(*(data[name] for name in _WEIGHT_NAMES))

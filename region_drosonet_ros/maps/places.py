@@ -1,17 +1,34 @@
 """Places and routes as plain data."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses
-from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH
+from region_drosonet_ros.core.camera import Camera
+from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH, Glimpse
 
 NO_LANDMARKS = np.empty((0, 4), np.float32)
+NO_POSES = 'the recording has no poses'
 _JPEG_QUALITIES = 95, 90, 85, 75, 60, 40, 20, 10
 _MOST_JPEG_BYTES = 12_000
+_SAME_LOOK, _SAME_SPOT_METRES = 0.1, 0.3
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The camera that a route's landmarks were measured with, and how exact that was."""
+
+    camera: Camera
+    source: str
+    position_noise: float
+    heading_noise: float
+    """Of the route's poses, in metres and radians."""
+    camera_noise: float
+    """The share by which an estimated lens and mounting may misjudge a motion."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +44,9 @@ class Route:
     blank: int
     pose_source: str | None
     frame_id: str | None
+    survey: Survey | None = None
+    why_no_landmarks: str = ''
+    """For the whole route or, if it has a survey, for some of its places."""
 
     @property
     def has_odometry_poses(self) -> bool:
@@ -47,8 +67,8 @@ class Place:
     number: int = 0
     route: int = 0
     label: str = ''
-    lookalikes: int = 0
-    """How many places in a row, before and after, look the same as this one."""
+    repeats: bool = False
+    """It looks the same as the place before, so the two count as one."""
     landmarks: Array = field(default_factory=lambda: NO_LANDMARKS, repr=False)
 
     def view(self) -> Array:
@@ -64,3 +84,19 @@ def compress(view: Array) -> bytes:
         if len(jpeg) <= _MOST_JPEG_BYTES:
             break
     return jpeg.tobytes()
+
+
+def with_repeats(places: Iterable[Place]) -> list[Place]:
+    marked: list[Place] = []
+    first: tuple[Place, Glimpse] | None = None
+    for place in places:
+        glimpse = Glimpse(place.view())
+        repeats = bool(
+            first
+            and first[0].route == place.route
+            and glimpse.change_from(first[1]) < _SAME_LOOK
+            and not poses.distance(first[0].pose, place.pose) > _SAME_SPOT_METRES
+        )
+        first = first if repeats else (place, glimpse)
+        marked.append(replace(place, repeats=repeats))
+    return marked

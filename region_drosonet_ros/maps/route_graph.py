@@ -1,96 +1,129 @@
-"""Which places adjoin. Nothing else assumes that a neighbour is the next index."""
+"""Which places adjoin. Nothing else assumes that a neighbour is the next index.
 
-import math
+A spot is one place, or several in a row that look the same. A run is a stretch of spots that was
+driven without a break. A link may join the end of a run to any other spot, and twins are passes
+of one spot. Lookalikes are different spots that no view tells apart.
+"""
+
 from collections import defaultdict
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core import poses
-from region_drosonet_ros.maps.site import Site
 
 NEAR = 5
-_TWIN_SPACINGS, _TWIN_MIN_METRES, _TWIN_ANGLE = 2, 0.5, math.radians(45)
+"""How many spots from the truth an answer may lie."""
+REACH = 12
+"""The longest step, in spots."""
+NO_PAIRS = np.empty((0, 2), int)
 
 
 class RouteGraph:
-    """Places are indices here. A run is a stretch that was driven without a break."""
+    """Places and spots are indices here."""
 
-    def __init__(self, places: int, links: Array, twins: Array) -> None:
-        """Each row of `links` leads from a place to the next; one of `twins` is one spot twice."""
-        self.links, self.twins = links, twins
-        starts_run = np.ones(places, bool)
-        starts_run[links[links[:, 1] == links[:, 0] + 1, 1]] = False
-        starts = np.flatnonzero(starts_run).tolist()
-        self._runs = [slice(*ends) for ends in zip(starts, [*starts[1:], places], strict=True)]
-        self._run_of = (np.cumsum(starts_run) - 1).tolist()
-        self._twins_of: dict[int, list[int]] = defaultdict(list)
-        for place, twin in twins.tolist():
-            self._twins_of[place].append(twin)
+    def __init__(
+        self, repeats: Array, links: Array, twins: Array = NO_PAIRS, lookalikes: Array = NO_PAIRS
+    ) -> None:
+        """`repeats` marks places that look like the one before. The rest are pairs of places."""
+        self.links, self.twins, self.lookalikes = links, twins, lookalikes
+        follows = np.zeros(len(repeats), bool)
+        follows[links[links[:, 1] == links[:, 0] + 1, 1]] = True
+        starts_spot = ~(repeats & follows)
+        self.spot_of, self._firsts = np.cumsum(starts_spot) - 1, np.flatnonzero(starts_spot)
+        self._ends = np.append(self._firsts[1:], len(repeats))
+        self.spots = len(self._firsts)
+        stride = ((self._ends - self._firsts + 1) // 2)[self.spot_of]
+        self.spare = (np.arange(len(repeats)) - self._firsts[self.spot_of]) % stride != stride // 2
+        self._lane, self._position = self._lay_out(follows[self._firsts], self.spot_of[links])
+        self._twin_spots = np.unique(self.spot_of[twins], axis=0)
+        self._twins_of, self._lookalikes_of = (
+            _partners(self.spot_of[each]) for each in (twins, lookalikes)
+        )
+        self.near = lru_cache(64)(self._near)
 
-    @classmethod
-    def of(cls, site: Site) -> 'RouteGraph':
-        before = np.flatnonzero(site.leads_on)
-        links = np.c_[before, before + 1]
-        alone = cls(len(site), links, np.empty((0, 2), int))
-        return cls(len(site), links, _twins_by_pose(site, alone))
+    def along(self, spot: int, steps: int) -> tuple[Array, Array]:
+        """The spots up to `steps` from this one, and how many steps ahead each lies."""
+        window = self._lane[self._position[spot] - steps : self._position[spot] + steps + 1]
+        on_map = np.flatnonzero(window < self.spots)
+        return window[on_map], on_map - steps
 
-    def __len__(self) -> int:
-        return len(self._run_of)
+    def passes(self, spot: int) -> list[int]:
+        """This spot, and then its twins."""
+        return [spot, *self._twins_of.get(spot, ())]
 
-    def along(self, place: int, steps: int) -> tuple[Array, Array]:
-        """The places up to `steps` from this one, and how many steps ahead each lies."""
-        run = self._runs[self._run_of[place]]
-        places = np.arange(max(place - steps, run.start), min(place + steps + 1, run.stop))
-        return places, places - place
+    def same_views(self, spot: int) -> list[int]:
+        """Its passes, and then its lookalikes."""
+        return [*self.passes(spot), *self._lookalikes_of.get(spot, ())]
 
-    def ahead(self, place: int, steps: int) -> Array:
-        """This place and those up to `steps` ahead of it, or behind if that is negative."""
-        places, offsets = self.along(place, abs(steps))
-        return np.asarray(places[offsets * steps >= 0])
+    def near_spots(self, spot: int) -> Array:
+        """Within NEAR steps, on every pass."""
+        passes = [self.along(each, NEAR)[0] for each in self.passes(spot)]
+        return np.asarray(np.unique(np.concatenate(passes)))
 
-    def near(self, place: int) -> Array:
-        """Within NEAR steps, on this pass of the spot and on every other."""
-        passes = [self.along(each, NEAR)[0] for each in (place, *self._twins_of.get(place, ()))]
-        return np.unique(np.concatenate(passes)) if len(passes) > 1 else passes[0]
+    def around(self, place: int, back: int, ahead: int) -> Array:
+        """The places from `back` spots before this one's to `ahead` spots after it."""
+        spots, offsets = self.along(self.spot_of[place], max(back, ahead))
+        return self.places_of(spots[(offsets >= -back) & (offsets <= ahead)])
 
-    def step(self, beliefs: Array, motion: Array) -> Array:
-        """Move each row by `motion`, the chances of steps from -n to n. Ends of runs leak."""
-        kernel = np.ascontiguousarray(motion[None, ::-1])
-        moved = [
-            cv2.filter2D(beliefs[:, run], -1, kernel, borderType=cv2.BORDER_CONSTANT)
-            for run in self._runs
-        ]
-        return np.concatenate(moved, axis=1)
+    def places_of(self, spots: Array | list[int]) -> Array:
+        if self.spots == len(self.spot_of):
+            return np.asarray(spots, int)
+        bounds = zip(self._firsts[spots].tolist(), self._ends[spots].tolist(), strict=True)
+        return np.array([place for each in bounds for place in range(*each)], int)
+
+    def best_of_spots(self, values: Array) -> Array:
+        """From a value for each place, the highest in each spot."""
+        if self.spots == len(self.spot_of):
+            return values
+        return np.asarray(np.maximum.reduceat(values, self._firsts))
+
+    def shared(self, values: Array) -> Array:
+        """From a value for each place, the highest of those that show the same view."""
+        result = values.copy()
+        for pairs in self.twins, self.lookalikes:
+            np.maximum.at(result, pairs[:, 0], values[pairs[:, 1]])
+        return result
+
+    def step(self, belief: Array, motion: Array, crossing: float) -> Array:
+        """Move by `motion`, the chances of steps from -REACH to REACH. Dead ends leak.
+
+        A share `crossing` changes to each other pass, which is how junctions are taken.
+        """
+        lane = np.zeros(len(self._lane))
+        lane[self._position] = belief
+        moved = np.bincount(self._lane, np.convolve(lane, motion, 'same'))[: self.spots]
+        if len(self._twin_spots):
+            spots, twins = self._twin_spots.T
+            flow = crossing * moved[spots] / np.bincount(spots)[spots]
+            moved += np.bincount(twins, flow, self.spots) - np.bincount(spots, flow, self.spots)
+        return moved
+
+    def _near(self, place: int) -> Array:
+        return self.places_of(self.near_spots(self.spot_of[place]))
+
+    def _lay_out(self, follows: Array, links: Array) -> tuple[Array, Array]:
+        """All runs in one row, each between the spots that its ends lead to, or "off the map"."""
+        links = links[links[:, 0] != links[:, 1]]
+        # Where a spot has a choice, it stays on its run.
+        links = links[np.argsort(links[:, 1] == links[:, 0] + 1, kind='stable')].tolist()
+        forward, backward = dict(links), {after: before for before, after in links}
+
+        def beyond(spot: int, way: dict[int, int]) -> list[int]:
+            return [spot := way.get(spot, self.spots) for _ in range(REACH)]
+
+        lane: list[int] = []
+        position: list[int] = []
+        starts = np.flatnonzero(~follows).tolist()
+        for start, end in zip(starts, [*starts[1:], self.spots], strict=True):
+            lane += beyond(start, backward)[::-1]
+            position += range(len(lane), len(lane) + end - start)
+            lane += [*range(start, end), *beyond(end - 1, forward)]
+        return np.array(lane), np.array(position)
 
 
-def same_spot(site: Site, place: int, others: Array) -> Array:
-    """Those of `others` that the poses put at this place's spot, nearest first."""
-    here, there = site.pose[place], site.pose[others]
-    distance = poses.distance(here, there)
-    same = (
-        (distance <= _twin_radius(site))
-        & (site.origin[others] == site.origin[place])
-        & (poses.rotation_between(here, there) <= _TWIN_ANGLE)
-    )
-    return np.asarray(others[same][np.argsort(distance[same])])
-
-
-def _twin_radius(site: Site) -> float:
-    return max(_TWIN_SPACINGS * site.spacing, _TWIN_MIN_METRES)
-
-
-def _twins_by_pose(site: Site, graph: RouteGraph) -> Array:
-    """For each place, the nearest place of every other pass."""
-    by_x = np.argsort(site.pose[:, 0])[: site.has_pose.sum()]
-    x, radius = site.pose[by_x, 0], _twin_radius(site)
-    firsts, lasts = np.searchsorted(x, x - radius), np.searchsorted(x, x + radius, 'right')
-    twins = []
-    for place, first, last in zip(by_x.tolist(), firsts, lasts, strict=True):
-        covered = set(graph.along(place, NEAR)[0].tolist())
-        for other in same_spot(site, place, by_x[first:last]).tolist():
-            if other not in covered:
-                twins.append((place, other))
-                covered.update(graph.along(other, NEAR)[0].tolist())
-    return np.array(sorted(twins), int).reshape(-1, 2)
+def _partners(pairs: Array) -> dict[int, list[int]]:
+    partners = defaultdict(list)
+    for spot, partner in np.unique(pairs, axis=0).tolist():
+        partners[spot].append(partner)
+    return partners

@@ -9,10 +9,11 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses
+from region_drosonet_ros.core.camera import Lens
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.maps.places import Place, Route
 
-ASPECT_ADVICE = 'If the camera sees more or less than it did, fewer places will be recognised.'
+ASPECT_ADVICE = 'No pose will be verified, and fewer places may be recognised.'
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +71,9 @@ class Site:
     def place(self, number: int) -> Place:
         return self.places[self.index_of(number)]
 
+    def route_at(self, index: int) -> Route:
+        return self.routes[self.places[index].route]
+
     def picture(self, number: int, width: int) -> Array:
         """The place's grey picture, in the proportions of its camera."""
         place = self.place(number)
@@ -93,6 +97,17 @@ class Site:
     @cached_property
     def route(self) -> Array:
         return np.array([place.route for place in self.places], int)
+
+    @cached_property
+    def repeats(self) -> Array:
+        return np.array([place.repeats for place in self.places], bool)
+
+    @cached_property
+    def lens(self) -> Lens:
+        """Good enough to turn views with, even where it is a guess."""
+        known = (route.survey.camera.lens for route in self.routes.values() if route.survey)
+        first = next(iter(self.routes.values()))
+        return next(known, None) or Lens.pinhole(first.width, first.height)
 
     @cached_property
     def pose(self) -> Array:

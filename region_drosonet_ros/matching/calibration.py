@@ -1,4 +1,9 @@
-"""How much a frame speaks for each place, against the robot being off the map."""
+"""How much a view speaks for each candidate, against the robot being off the map.
+
+Most candidates are the best of the wrong places. Each block of a candidate is measured against
+theirs, which allows for the map's size and monotony and cancels whatever is fixed to the camera.
+No block can count for more than any other, so one object cannot carry a match.
+"""
 
 import math
 from typing import NamedTuple
@@ -7,55 +12,64 @@ import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.matching.dense_check import BlockFits
 
-# Beyond this, a better fit adds ever less proof, so two good lookalikes stay about equal.
-_SATURATION = 10.0
+SATURATION = 6.0
 _SMALL_MAP, _LARGE_MAP = 100, 1000
+_GOOD_RIVAL, _FULL_LEAD, _CLEAR_WIN = 0.85, 0.1, 0.05
 
 
 class Calibration(NamedTuple):
-    """The weights of a candidate's `features`, which sum to its log likelihood ratio."""
+    """The weights of a candidate's features. Their sum, saturated, is its log likelihood ratio."""
 
+    lead: float
+    """The blocks' mean lead over a good rival's, from -1 to 1."""
+    wins: float
+    """The share of the blocks that clearly lead."""
+    sharpness: float
+    """How much better the blocks fit at their best shift than at any other. Lines have none."""
     fit: float
-    fit_at_any_shift: float
+    """It counts against: a fit that is not sharp, and that the rivals share, proves nothing."""
+    relative_fit: float
+    """The fit as a share of what the place's own view gets."""
     vote: float
+    """Its lead over the middle rival's."""
     small_map: float
+    """In a small map the rivals are no lookalikes at all, so any lead over them means less."""
     bias: float
-    miss: float
-    """The log likelihood ratio of a place that is no candidate, and the least that any gets."""
 
 
 # Fitted by `python -m benchmarks.calibration`.
 CALIBRATIONS = {
-    'robust': Calibration(218.97, -122.37, 0.62, -2.41, -0.67, -3.41),
-    'paper': Calibration(0.0, 0.0, 0.82, -1.68, 1.28, -2.45),
+    'robust': Calibration(5.91, 19.59, 61.48, -120.26, 27.4, 0.52, -5.46, 4.28),
+    'paper': Calibration(0.0, 0.0, 0.0, 0.0, 0.0, 0.79, -2.33, 0.57),
 }
 
 
-def features(votes: Array, candidates: Array, fit: Array, shift_fit: Array) -> Array:
-    """Each candidate's leads over the middle candidate, the map's smallness and a 1.
-
-    Most candidates are the best of the wrong places. They score higher in a larger map or a more
-    monotonous scene, so measuring against them allows for both. Long lines and bare walls fit at
-    any shift, which counts against. In a small map the middle candidate is no
-    lookalike at all, so any lead over it means less.
-    """
-    values = np.zeros((5, len(candidates)))
-    values[0] = fit
-    values[1] = np.sqrt(shift_fit.sum(axis=0) / len(shift_fit))
+def features(votes: Array, candidates: Array, rivals: Array, fits: BlockFits | None) -> Array:
+    """A row for each candidate, in the order of Calibration. `rivals` picks the wrong ones."""
+    values = np.zeros((len(Calibration._fields), len(candidates)))
+    if fits:
+        lead = fits.best - _quantile(fits.best[:, rivals], _GOOD_RIVAL)[:, None]
+        # Where a turn leaves fewer blocks, chance moves their mean further.
+        blocks = len(lead) / math.sqrt(fits.seen)
+        values[0] = np.minimum(np.maximum(lead / _FULL_LEAD, -1), 1).sum(axis=0) / blocks
+        values[1] = np.minimum(np.maximum(lead / _CLEAR_WIN, 0), 1).sum(axis=0) / blocks
+        values[2] = np.sqrt(np.maximum(fits.best - fits.elsewhere, 0)).sum(axis=0) / len(lead)
+        values[3], values[4] = fits.whole, fits.relative
     # In a large map most places get no vote, which shrinks the deviation but proves nothing.
     deviation = cv2.meanStdDev(votes)[1].item() * max(len(votes) / _LARGE_MAP, 1) ** 0.5
-    values[2] = votes[candidates] / (deviation + 1e-9)
-    values -= np.sort(values)[:, (len(candidates) - 1) // 2, None]
-    values[3] = max(math.log(_SMALL_MAP / len(votes)), 0)
-    values[4] = 1
+    values[5] = votes[candidates] / (deviation + 1e-9)
+    values[5] -= _quantile(values[5:6, rivals], 0.5)
+    values[6] = max(math.log(_SMALL_MAP / len(votes)), 0)
+    values[7] = 1
     return values.T
 
 
-def log_ratios(values: Array, candidates: Array, places: int, calibration: Calibration) -> Array:
-    """For every place, from the candidates' features."""
-    raw = (values * calibration[:-1]).sum(axis=1)
-    ratios = np.full(places, calibration.miss)
-    saturated = _SATURATION * np.arcsinh(raw / _SATURATION)
-    ratios[candidates] = np.maximum(saturated, calibration.miss)
-    return ratios
+def log_ratios(values: Array, weights: Calibration | Array) -> Array:
+    """Ever more of the same adds ever less proof, so two good lookalikes stay about equal."""
+    return np.asarray(SATURATION * np.arcsinh(values @ np.asarray(weights) / SATURATION))
+
+
+def _quantile(rows: Array, share: float) -> Array:
+    return np.sort(rows)[:, round(share * (rows.shape[1] - 1))]

@@ -4,6 +4,9 @@ The image is 32x64 cells of edges. A patch is 4x4 cells, reduced to 32 numbers b
 from the route. A block is 2x2 patches, so a place is 4x8 blocks.
 """
 
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
@@ -14,7 +17,8 @@ from region_drosonet_ros.matching.settings import Settings
 
 ROWS, COLUMNS, CHANNELS = 32, 64, ORIENTATIONS + 3
 PATCH, COMPONENTS = 4, 32
-BLOCKS, BLOCK_VALUES = ROWS * COLUMNS // (2 * PATCH) ** 2, 4 * COMPONENTS
+BLOCK_GRID = ROWS // (2 * PATCH), COLUMNS // (2 * PATCH)
+BLOCKS, BLOCK_VALUES = BLOCK_GRID[0] * BLOCK_GRID[1], 4 * COMPONENTS
 _SOBEL = np.outer([1, 2, 1], [-1, 0, 1]) / 4
 _SIGNED_WEIGHT, _STRENGTH_WEIGHT = 0.35, 0.6
 _SURROUNDINGS = 11
@@ -23,6 +27,7 @@ _SOFTNESS = 1.0
 _SLIDE, _LOOSE_SIDEWAYS, _LOOSE_UPWARDS = 12, 3, 3
 _UPWARD_PENALTY = 0.2
 REACH = _SLIDE + _LOOSE_SIDEWAYS
+_OTHER_SHIFTS = (abs(np.subtract.outer(*[np.arange(2 * REACH + 1)] * 2)) >= 3).astype(np.float32)
 # AVX2 without VNNI adds two uint8 x int8 products in 16 bits. 2 * 127 * 127 just fits.
 _QUERY_ZERO, _QUERY_SCALE, _PLACE_SCALE = 64, 63, 127
 
@@ -73,8 +78,8 @@ def add_blocks(g: GraphBuilder, patches: str) -> str:
 
 def add_check(
     g: GraphBuilder, patches: str, candidates: str, count: int, blocks: Array, settings: Settings
-) -> tuple[str, str]:
-    """Each candidate's fit, and its fit at each rigid shift: (2 * REACH + 1, candidates)."""
+) -> str:
+    """Each block's fit, at its best height: (BLOCKS, 2 * REACH + 1 shifts, candidates)."""
     shifts = 2 * REACH + 1
     upwards = _LOOSE_UPWARDS if settings.loose_blocks else 0
     zero = np.array(_QUERY_ZERO, np.uint8)
@@ -90,15 +95,48 @@ def add_check(
     rise = abs(np.arange(-upwards, upwards + 1)) / _LOOSE_UPWARDS
     weights = (1 - _UPWARD_PENALTY * rise)[:, None] / (4 * _QUERY_SCALE * _PLACE_SCALE)
     fits = g('Mul', g('Reshape', fits, [BLOCKS, len(rise), -1]), weights)
-    fits = g('Relu', g('Reshape', g('ReduceMax', fits, axes=[1]), [BLOCKS, shifts, count]))
+    return g('Relu', g('Reshape', g('ReduceMax', fits, axes=[1]), [BLOCKS, shifts, count]))
+
+
+class BlockFits(NamedTuple):
+    """The last axis is the candidates'."""
+
+    best: Array
+    """Each block's fit, where the scene as a whole fits best."""
+    elsewhere: Array
+    """Its best fit at any other shift."""
+    whole: Array
+    relative: Array
+    """`whole` as a share of what the place's own view would get."""
+    by_shift: Array
+    seen: float
+    """The share of the blocks that these are."""
+
+
+def summarise(block_fit: Array, own: Array, seen: Array, settings: Settings) -> BlockFits:
+    """Let the scene slide, and each of the `seen` blocks move a little further on its own."""
+    fits = np.ascontiguousarray(block_fit[seen].swapaxes(0, 1))
+    shifts, blocks, count = fits.shape
+    slack = _LOOSE_SIDEWAYS if settings.loose_blocks else 0
+    rows = fits.reshape(shifts, -1)
+    loose = cv2.dilate(rows, np.ones((2 * slack + 1, 1), np.uint8)).reshape(fits.shape)
+    loose = loose[slack : shifts - slack]
     # Squared, so that a few blocks that fit well count for more than many that fit a little.
-    fits = g('Mul', fits, fits)
-    rigid = g('ReduceMean', fits, axes=[0], keepdims=0)
-    if settings.loose_blocks:
-        moves = range(2 * _LOOSE_SIDEWAYS + 1)
-        fits = g('Max', *(g('Slice', fits, [m], [m + 2 * _SLIDE + 1], [1]) for m in moves))
-    per_slide = g('ReduceMean', fits, axes=[0], keepdims=0)
-    return g('Sqrt', g('ReduceMax', per_slide, axes=[0], keepdims=0)), rigid
+    by_slide = np.einsum('sbc,sbc->sc', loose, loose)
+    slide, each = by_slide.argmax(axis=0), np.arange(count)
+    window = fits[slide[:, None] + np.arange(2 * slack + 1), :, each[:, None]]
+    peak = (window.argmax(axis=1).T + slide).ravel()
+    others = np.take(_OTHER_SHIFTS, peak, axis=1)
+    others *= rows
+    whole = np.sqrt(by_slide[slide, each] / blocks)
+    return BlockFits(
+        best=loose[slide, :, each].T,
+        elsewhere=others.max(axis=0).reshape(blocks, count),
+        whole=whole,
+        relative=whole / own,
+        by_shift=np.einsum('sbc,sbc->sc', fits, fits) / blocks,
+        seen=blocks / BLOCKS,
+    )
 
 
 def own_fit(blocks: Array) -> Array:

@@ -51,7 +51,9 @@ def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | 
     g, regions = _start(settings)
     codes = _codes(g, regions, encoder)
     scores = units.add_scores(g, codes, classifiers)
-    votes = units.add_vote(g, scores, places, settings.top_k)
+    every_unit = np.ones((settings.units, 1), np.float32)
+    weights = g.input('unit_weights', FLOAT, [settings.units, 1], default=every_unit)
+    votes = units.add_vote(g, scores, weights, places, settings.top_k)
     boost = g.input('boost', FLOAT, [places], default=np.zeros(places, np.float32))
     # In a large map, more wrong places outvote the right one.
     crowding = max(places / _CROWDED_PLACES, 1) ** 0.5
@@ -63,11 +65,9 @@ def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | 
     g.output('candidates', candidates, INT64, [count])
     if blocks is not None:
         patches = _patches(g, regions, encoder)
-        fit, shift_fit = dense_check.add_check(g, patches, candidates, count, blocks, settings)
-        g.output('fit', fit, FLOAT, [count])
-        relative_fit = g('Div', fit, g('Gather', dense_check.own_fit(blocks), candidates))
-        g.output('relative_fit', relative_fit, FLOAT, [count])
-        g.output('shift_fit', shift_fit, FLOAT, [2 * dense_check.REACH + 1, count])
+        fit = dense_check.add_check(g, patches, candidates, count, blocks, settings)
+        g.output('block_fit', fit, FLOAT, [dense_check.BLOCKS, 2 * dense_check.REACH + 1, count])
+        g.output('own_fit', g('Gather', dense_check.own_fit(blocks), candidates), FLOAT, [count])
     return g.serialize()
 
 

@@ -1,20 +1,29 @@
 """The only code that knows the graph's outputs, and how the presets differ in them."""
 
+import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cache
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.camera import Lens
+from region_drosonet_ros.core.view import VIEW_WIDTH
 from region_drosonet_ros.matching import dense_check
 from region_drosonet_ros.matching.calibration import Calibration, features, log_ratios
 from region_drosonet_ros.matching.network import Network
 from region_drosonet_ros.matching.settings import Settings
+from region_drosonet_ros.matching.turns import STRAIGHT, Turn, Turner, rotation
 
-_CERTAIN_CANDIDATE = 1e9
-# Any real scene, even a wrong one, fits some place better than a blur or noise does.
-_LEAST_FIT, _LEAST_RELATIVE_FIT = 0.085, 0.3
-_USUAL_RELATIVE_FIT = 0.85
+MISS = -3.0
+"""The log likelihood ratio of a place that is no candidate, and the least that any gets."""
+_CERTAIN = 1e9
+_LEAST_RIVALS = 8
+_LEAST_FIT, _LEAST_SCENE, _FIXED_FIT, _BARE_BUT_SAME = 0.09, 0.3, 0.35, 0.6
+# Which place is best is judged more sharply than whether any is right.
+_FIT_TO_LOG_RATIO = 80
+_VOTE_TO_LOG_RATIO = 1.6
 
 
 @dataclass(frozen=True)
@@ -26,66 +35,133 @@ class Model:
     graph: bytes = field(repr=False)
 
 
+class Layout(Protocol):
+    """What a matcher must know of how places adjoin. Places are indices."""
+
+    spare: Array
+    """For each place: whether others that look the same can stand in for it."""
+
+    def near(self, place: int) -> Array: ...
+
+
 class Evidence(NamedTuple):
-    """What one view says. Places are indices."""
+    """What one view says."""
 
     log_ratios: Array
     """For each place: how much likelier the view is there than off the map."""
     ranking: Array
     """For each place: the higher, the better it matches this view alone."""
     votes: Array
-    codes: Array
     is_scene: bool
     """False for a covered lens."""
+    turn: Turn
     candidates: Array
     features: Array
-    relative_fit: Array
-    """For each candidate: its fit as a share of what its own view would get."""
-    shift_fit: Array
+    fit_by_shift: Array
 
-    def nearest_candidate(self, place: int) -> int:
-        return int(abs(self.candidates - place).argmin())
 
-    def offset(self, place: int) -> float:
-        return dense_check.best_shift(self.shift_fit[:, self.nearest_candidate(place)])
+class Bearing(NamedTuple):
+    """Where the middle of a place's view lies in the camera's."""
+
+    offset: float
+    """To the right, as a share of the width."""
+    yaw: float
+    """The turn to the left that would put it there."""
 
 
 class Matcher:
-    def __init__(self, model: Model, places: int, threads: int = 1) -> None:
+    def __init__(self, model: Model, layout: Layout, lens: Lens, threads: int = 1) -> None:
         self._network = Network(model.graph, model.settings, threads)
-        self._model, self._places = model, places
-        self.has_dense_check = model.settings.candidates > 0
+        self._settings, self._weights = model.settings, np.array(model.calibration)
+        self._layout, self._lens = layout, lens
+        self._usual_boost = np.where(layout.spare, -_CERTAIN, 0).astype(np.float32)
+        self._turned = cache(self._prepare_turn)
+        self.has_dense_check = model.settings.measures_offset
 
-    def match(self, view: Array, expected: Array) -> Evidence:
-        """The `expected` places get the dense check, whatever their vote."""
-        boost = np.zeros(self._places, np.float32)
-        outputs = ['codes', 'votes', 'candidates']
-        if self.has_dense_check:
-            boost[expected] = _CERTAIN_CANDIDATE
-            outputs += ['fit', 'relative_fit', 'shift_fit']
-        codes, votes, candidates, *checked = self._network.run(view, outputs, boost=boost)
-        fit, relative_fit, shift_fit = checked or _unchecked(len(candidates))
-        values = features(votes, candidates, fit, shift_fit)
-        ratios = log_ratios(values, candidates, self._places, self._model.calibration)
-        return Evidence(
-            log_ratios=ratios,
-            ranking=ratios if self.has_dense_check else votes,
-            votes=votes,
-            codes=codes,
-            is_scene=bool(fit.max() >= _LEAST_FIT or relative_fit.max() >= _LEAST_RELATIVE_FIT),
-            candidates=candidates,
-            features=values,
-            relative_fit=relative_fit,
-            shift_fit=shift_fit,
+    def match(
+        self,
+        view: Array,
+        expected: Array | None = None,
+        turn: Turn = STRAIGHT,
+        barred: Array | None = None,
+    ) -> Evidence:
+        """The `expected` places are candidates whatever their vote; the `barred` are not."""
+        turner, unit_weights, seen_blocks = self._turned(turn)
+        votes, candidates, *checked = self._network.run(
+            turner(view),
+            ['votes', 'candidates', *(['block_fit', 'own_fit'] if self.has_dense_check else [])],
+            boost=self._boost(expected, barred),
+            unit_weights=unit_weights,
         )
+        fits = (
+            dense_check.summarise(checked[0], checked[1], seen_blocks, self._settings)
+            if checked
+            else None
+        )
+        rivals = self._rivals(candidates, fits.whole if fits else votes[candidates])
+        values = features(votes, candidates, rivals, fits)
+        ratios = np.full(len(votes), MISS)
+        ratios[candidates] = np.maximum(log_ratios(values, self._weights), MISS)
+        if barred is not None:
+            ratios[barred] = MISS
+        if not fits:
+            ranking = _VOTE_TO_LOG_RATIO * (votes - votes.mean()) / (votes.std() + 1e-9)
+            no_shift = np.zeros((1, len(candidates)))
+            return Evidence(
+                ratios, ranking.astype(float), votes, True, turn, candidates, values, no_shift
+            )
+        ranking, lead = ratios.copy(), fits.whole - fits.whole[rivals].mean()
+        ranking[candidates] += _FIT_TO_LOG_RATIO * np.maximum(lead, 0)
+        return Evidence(
+            ratios, ranking, votes, _is_scene(fits, rivals), turn, candidates, values, fits.by_shift
+        )
+
+    def bearing(self, evidence: Evidence, place: int) -> Bearing:
+        nearest = int(abs(evidence.candidates - place).argmin())
+        shift = dense_check.best_shift(evidence.fit_by_shift[:, nearest])
+        (column, row), lens = self._lens.centre, self._lens
+        ray = rotation(evidence.turn) @ lens.rays(np.array([column + shift * VIEW_WIDTH, row]))
+        if evidence.turn != STRAIGHT:
+            shift = float(lens.project(ray)[0] - column) / VIEW_WIDTH
+        return Bearing(shift, math.atan2(ray[0], ray[2]))
 
     def region_scores(self, view: Array) -> Array:
         """The summed scores of each region's units: (regions, places)."""
         (scores,) = self._network.run(view, ['scores'])
-        return np.asarray(scores.reshape(self._model.settings.regions, -1, self._places).sum(1))
+        return np.asarray(scores.reshape(self._settings.regions, -1, scores.shape[1]).sum(axis=1))
+
+    def _boost(self, expected: Array | None, barred: Array | None) -> Array:
+        boost = self._usual_boost.copy()
+        if expected is not None and self.has_dense_check:
+            boost[expected] = _CERTAIN
+        if barred is not None:
+            boost[barred] = -2 * _CERTAIN
+        return boost
+
+    def _rivals(self, candidates: Array, scores: Array) -> Array:
+        """The candidates that are wrong if the best is right; if those are too few, the worst."""
+        is_near = np.zeros(len(self._usual_boost), bool)
+        is_near[self._layout.near(int(candidates[scores.argmax()]))] = True
+        is_near = is_near[candidates]
+        order: Array = np.lexsort((scores, is_near))
+        return order[
+            : max(len(is_near) - is_near.sum(), min(_LEAST_RIVALS, (len(scores) + 1) // 2))
+        ]
+
+    def _prepare_turn(self, turn: Turn) -> tuple[Turner, Array, Array]:
+        turner = Turner(self._lens, turn)
+        regions = np.concatenate([turner.seen(grid) for grid in self._settings.grids])
+        units = np.repeat(regions, self._settings.units_per_region)[:, None].astype(np.float32)
+        blocks = turner.seen(dense_check.BLOCK_GRID)
+        return turner, units, blocks | ~blocks.any()
 
 
-def _unchecked(candidates: int) -> list[Array]:
-    """In place of the dense check's outputs: values that tell no candidate from another."""
-    nothing = np.zeros(candidates)
-    return [nothing, nothing + _USUAL_RELATIVE_FIT, nothing[None]]
+def _is_scene(fits: dense_check.BlockFits, rivals: Array) -> bool:
+    """A good part of any real scene, even a wrong one, fits some place better than noise does.
+
+    Blocks that fit every rival are fixed to the camera, and show just as well in the dark.
+    """
+    free = np.sort(fits.best[fits.best[:, rivals].mean(axis=1) < _FIXED_FIT], axis=0)
+    if len(free) < _LEAST_SCENE * len(fits.best) or fits.relative.max() >= _BARE_BUT_SAME:
+        return True
+    return bool(free[-round(_LEAST_SCENE * len(free))].max() >= _LEAST_FIT)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.matching.builder import FLOAT, UINT8, GraphBuilder
+from region_drosonet_ros.matching.builder import FLOAT, UINT8, GraphBuilder, Operand
 from region_drosonet_ros.matching.edges import ORIENTATIONS, lift_shadows, oriented_edges
 from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
 from region_drosonet_ros.matching.settings import Settings
@@ -91,11 +91,13 @@ def add_scores(g: GraphBuilder, codes: str, classifiers: Classifiers) -> str:
     return g.rows_times(g('Cast', centred, to=UINT8), classifiers.weights, zero=_CODE_ONE)
 
 
-def add_vote(g: GraphBuilder, scores: str, places: int, top_k: int) -> str:
+def add_vote(g: GraphBuilder, scores: str, weights: Operand, places: int, top_k: int) -> str:
     """For each place, the sum of the scores that are among their unit's `top_k` highest."""
     best, which = g.several(2, 'TopK', scores, [min(top_k, places)], sorted=0)
     empty = np.zeros(places, np.float32)
-    flat = [g('Reshape', value, [-1]) for value in (which, g('Cast', best, to=FLOAT))]
+    flat = [
+        g('Reshape', value, [-1]) for value in (which, g('Mul', g('Cast', best, to=FLOAT), weights))
+    ]
     return g('ScatterElements', empty, *flat, reduction='add')
 
 

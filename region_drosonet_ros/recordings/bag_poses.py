@@ -17,14 +17,13 @@ from region_drosonet_ros.core.poses import (
 )
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.recordings.bag_files import BagFiles, Topic, absolute
-from region_drosonet_ros.recordings.messages import TF_MESSAGE
+from region_drosonet_ros.recordings.messages import ODOMETRY, TF_MESSAGE
 from region_drosonet_ros.recordings.pixels import header_stamp
 from region_drosonet_ros.recordings.recording import FramePoses, PoseOptions
 from region_drosonet_ros.work import progress
 
-_ODOMETRY = 'nav_msgs/msg/Odometry'
 _POSE_TYPES = (
-    _ODOMETRY,
+    ODOMETRY,
     'geometry_msgs/msg/PoseStamped',
     'geometry_msgs/msg/PoseWithCovarianceStamped',
 )
@@ -36,7 +35,7 @@ class _Track:
     """One moving frame: rows of header stamp, time of recording and pose."""
 
     def __init__(self) -> None:
-        self.parent = ''
+        self.parent = self.child = ''
         self.static = False
         self._values = array('d')
 
@@ -49,6 +48,7 @@ class _Track:
         # Position-only sources leave the quaternion at zero.
         quaternion = tuple(part / length for part in quaternion) if length else (0, 0, 0, 1)
         self.parent = stamped.header.frame_id.strip('/')
+        self.child = getattr(stamped, 'child_frame_id', '').strip('/')
         self._values.extend((header_stamp(stamped), logged, *point, *quaternion))
 
     @property
@@ -67,7 +67,8 @@ def read_poses(bag: BagFiles, camera: Topic, options: PoseOptions) -> FramePoses
     def poses(chain: list[_Track], source: str, *, odometry: bool = False) -> FramePoses:
         frame = chain[0].parent
         restarts = odometry or not frame or 'odom' in frame.rpartition('/')[2]
-        return FramePoses(_poses_at(frame_times, chain), ROUTE_FRAME if restarts else frame, source)
+        frame_id, child = ROUTE_FRAME if restarts else frame, chain[-1].child or base_frame
+        return FramePoses(_poses_at(frame_times, chain), frame_id, source, child)
 
     if chain := _chain(links, map_frame, base_frame):
         return poses(chain, f'/tf, {map_frame} to {base_frame}')
@@ -83,7 +84,7 @@ def read_poses(bag: BagFiles, camera: Topic, options: PoseOptions) -> FramePoses
         )
     if usable:
         topic = max(usable, key=lambda each: ('filtered' in each.name, each.messages))
-        return poses([tracks[topic.name]], topic.name, odometry=topic.type == _ODOMETRY)
+        return poses([tracks[topic.name]], topic.name, odometry=topic.type == ODOMETRY)
     if odometry_chain:
         return poses(odometry_chain, f'/tf, odom to {base_frame}')
     if options.source != 'auto':
@@ -96,7 +97,7 @@ def _pose_topics(bag: BagFiles, source: str) -> list[Topic]:
     if source == 'none':
         return []
     if source == 'auto':
-        return transforms + [topic for topic in bag.topics if topic.type == _ODOMETRY]
+        return transforms + [topic for topic in bag.topics if topic.type == ODOMETRY]
     stamped = [topic for topic in bag.topics if topic.type in _POSE_TYPES]
     named = [topic for topic in stamped if topic.name == absolute(source)]
     if chosen := transforms if absolute(source) == '/tf' else named:

@@ -6,7 +6,11 @@ from typing import Any
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
+from region_drosonet_ros.core import poses
+from region_drosonet_ros.core.odometry import Odometry
+
 TF_MESSAGE = 'tf2_msgs/msg/TFMessage'
+ODOMETRY = 'nav_msgs/msg/Odometry'
 
 
 def deserialize_cdr(data: bytes, type_name: str) -> Any:
@@ -17,6 +21,16 @@ def deserialize_cdr(data: bytes, type_name: str) -> Any:
 def deserialize_ros1(data: bytes, type_name: str) -> Any:
     """None if the bytes do not fit the type."""
     return _or_none(_types(Stores.ROS1_NOETIC).deserialize_ros1, data, type_name)
+
+
+def pose_row(position: Any, rotation: Any) -> tuple[float, ...]:
+    return position.x, position.y, position.z, rotation.x, rotation.y, rotation.z, rotation.w
+
+
+def planar_pose(odometry: Any) -> Odometry:
+    pose = odometry.pose.pose
+    row = pose_row(pose.position, pose.orientation)
+    return row[0], row[1], float(poses.yaw(row))
 
 
 def _or_none(deserialize: Any, data: bytes, type_name: str) -> Any:

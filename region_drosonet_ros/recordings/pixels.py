@@ -13,17 +13,12 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.view import (
     VIEW_HEIGHT,
     VIEW_WIDTH,
+    Decoded,
     check_size,
     shrink,
     view_of,
 )
 from region_drosonet_ros.errors import FrameError, NotACameraError
-
-
-class Decoded(NamedTuple):
-    view: Array
-    width: int
-    height: int
 
 
 class _Layout(NamedTuple):

@@ -12,9 +12,11 @@ import numpy as np
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core.view import view_of
+from region_drosonet_ros.core.camera import Lens
+from region_drosonet_ros.core.odometry import Odometry
+from region_drosonet_ros.core.view import Decoded, view_of
 from region_drosonet_ros.errors import FrameError, VprError
-from region_drosonet_ros.recordings.pixels import Decoded, decode_message, read_image
+from region_drosonet_ros.recordings.pixels import decode_message, read_image
 from region_drosonet_ros.work import parallel_map, progress
 
 
@@ -33,6 +35,20 @@ class FramePoses:
     poses: Array
     frame_id: str
     source: str
+    base_frame: str = defaults.BASE_FRAME
+
+
+@dataclass(frozen=True, eq=False)
+class CameraHints:
+    """What is known of a camera beforehand. Teaching estimates the rest."""
+
+    lens: Lens | None = None
+    lens_source: str = ''
+    mount: Array | None = None
+
+    def describe(self) -> str:
+        lens = f'from {self.lens_source}' if self.lens else 'estimated'
+        return f'lens {lens}, mounting {"estimated" if self.mount is None else "from /tf_static"}'
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,7 @@ class Frame:
     """An image message, the path of an image file, BGR pixels, or the FrameError in its way."""
     logged: float | None = None
     """When a bag received it. Unlike a header's stamp, this is always set."""
+    odometry: Odometry | None = None
 
     @property
     def time(self) -> float:
@@ -80,6 +97,8 @@ class Recording(ABC):
     topic: str | None = None
     frames_are_places = False
     """Whether frame numbers mean something to the user, so that none may be left out."""
+    with_odometry = False
+    """Set it to have the frames carry the odometry, where there is any."""
 
     def __init__(self, path: Path, frame_count: int) -> None:
         self.path = path
@@ -94,6 +113,10 @@ class Recording(ABC):
         if options.source not in ('auto', 'none'):
             raise VprError(f'{self.path} is not a bag, so it has no poses on {options.source}.')
         return None
+
+    def camera(self, base_frame: str, size: tuple[int, int]) -> CameraHints:
+        """`size` is that of the images."""
+        return CameraHints()
 
     def decoded(self, span: Span = WHOLE) -> Iterator[tuple[Frame, Decoded]]:
         """The frames that decode. The rest are counted in `undecodable`."""

@@ -6,7 +6,8 @@ from statistics import median
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 
-from region_drosonet_ros.localization.localizer import Match
+from region_drosonet_ros.localization.match import Match
+from region_drosonet_ros.localization.timeline import Timeline
 
 _SILENCE_SECONDS = 2.0
 _WINDOW = 30
@@ -19,7 +20,9 @@ class Health:
         self._match: Match | None = None
         self._has_tracked = False
         self._frame_error = ''
-        self._started = time.monotonic()
+        self._is_frozen = self._has_odometry = False
+        self._verified_at: float | None = None
+        self._started = self._changed_at = time.monotonic()
         self._arrivals: deque[float] = deque(maxlen=_WINDOW)
         self._latencies: deque[float] = deque(maxlen=_WINDOW)
         self._stamp_steps: deque[float] = deque(maxlen=_WINDOW)
@@ -39,10 +42,13 @@ class Health:
         self._malformed += 1
         self._frame_error = reason
 
-    def frame_matched(self, match: Match, seconds: float) -> None:
+    def frame_matched(self, match: Match, timeline: Timeline, seconds: float) -> None:
         self._match, self._frame_error = match, ''
         self._has_tracked |= match.accepted
         self._latencies.append(seconds)
+        self._is_frozen, self._has_odometry = timeline.is_frozen, timeline.has_odometry
+        self._verified_at = self._arrivals[-1] if match.verified else self._verified_at
+        self._changed_at = self._changed_at if timeline.is_repeat else self._arrivals[-1]
 
     def forget_match(self) -> None:
         self._match, self._has_tracked = None, False
@@ -55,6 +61,13 @@ class Health:
     def status(self, topic: str, silence: str | None) -> DiagnosticStatus:
         match = self._match
         problem = silence or (self._frame_error and f'Dropping frames: {self._frame_error}')
+        if self._is_frozen and not problem:
+            problem = 'The camera is frozen: the robot moves, and its image does not change.'
+        unchanged = self._arrivals[-1] - self._changed_at if match else 0
+        doubt = (
+            unchanged > _SILENCE_SECONDS
+            and f'The image has not changed for {unchanged:.0f} s. Is the camera frozen?'
+        )
         tracking = match is not None and match.accepted and not problem
         state = 'tracking' if tracking else 'lost' if self._has_tracked else 'searching'
         span = self._arrivals[-1] - self._arrivals[0] if self._arrivals else 0
@@ -63,6 +76,11 @@ class Health:
             'state': state,
             'place': match.place if match else '',
             'confidence': f'{match.confidence:.3f}' if match else '',
+            'verified': str(bool(match and match.verified and not problem)).lower(),
+            'seconds_since_verified': ''
+            if self._verified_at is None
+            else f'{time.monotonic() - self._verified_at:.1f}',
+            'odometry': str(self._has_odometry).lower(),
             'image_topic': topic,
             'input_rate_hz': f'{rate:.1f}',
             'latency_ms': f'{1000 * median(self._latencies):.2f}' if self._latencies else '',
@@ -72,9 +90,9 @@ class Health:
             'missed_frames': self._missed,
             'rate_limited_frames': self.skipped,
         }
-        level = DiagnosticStatus.OK if tracking else DiagnosticStatus.WARN
+        level = DiagnosticStatus.OK if tracking and not doubt else DiagnosticStatus.WARN
         return DiagnosticStatus(
             level=DiagnosticStatus.ERROR if problem else level,
-            message=problem or state,
+            message=problem or doubt or state,
             values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
         )

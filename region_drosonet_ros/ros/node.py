@@ -1,10 +1,10 @@
 """The lifecycle node `vpr`: its states, services and diagnostics."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.expand_topic_name import expand_topic_name
@@ -29,11 +29,11 @@ class VprNode(LifecycleNode):
         self._tracker: Tracker | None = None
         self._failure = ''
         self._ticks = 0
+        self._seed_is_due = False
         self.values = declare_parameters(self, lambda: self._loaded is not None)
         self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
-        self._initial_pose = self.create_publisher(PoseWithCovarianceStamped, 'initialpose', 1)
         self._serve('~/reset', self._reset)
-        self._serve('~/relocalize', self._relocalize)
+        self._serve('~/relocalize', Tracker.relocalize)
         # A steady clock, so that the camera is found even while simulated time stands still.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / _TICKS_PER_SECOND, self._tick, clock=steady)
@@ -75,7 +75,16 @@ class VprNode(LifecycleNode):
             topic, reason = trained_on, 'the topic that the map was trained on'
         else:
             topic, reason = defaults.IMAGE_TOPIC, 'the default; set image_topic for another'
-        expand_topic_name(topic, self.get_name(), self.get_namespace())  # Refuses a bad name.
+        for name in topic, values.initialpose_topic, values.odom_topic or 'odom':
+            expand_topic_name(name, self.get_name(), self.get_namespace())  # Refuses a bad name.
+        if values.publish_tf and not values.odom_topic:
+            raise VprError('publish_tf needs odometry: set odom_topic.')
+        if values.publish_tf or values.relocalize_on_start:
+            for number, route in site.routes.items():
+                if not route.survey:
+                    why = route.why_no_landmarks
+                    self.get_logger().warning(f'Route {number} gives no verified poses: {why}.')
+        self._seed_is_due = values.relocalize_on_start
         self.get_logger().info(f'Loaded {path}: {len(site)} places. Camera: {topic} ({reason})')
         self._loaded = topic, localizer, Outputs(self, localizer.map, values)
 
@@ -98,6 +107,7 @@ class VprNode(LifecycleNode):
     def _tick(self) -> None:
         if self._tracker:
             self._tracker.camera.follow()
+        self._relocalize_if_due()
         self._ticks += 1
         if self._ticks % _TICKS_PER_SECOND == 0:
             self._publish_diagnostics()
@@ -131,11 +141,11 @@ class VprNode(LifecycleNode):
         tracker.reset()
         return 'Forgot the sequence belief.'
 
-    def _relocalize(self, tracker: Tracker) -> str:
-        pose = tracker.current_pose()
-        self._initial_pose.publish(pose)
-        point = pose.pose.pose.position
-        return f'Published x {point.x:.2f}, y {point.y:.2f} in {pose.header.frame_id}.'
+    def _relocalize_if_due(self) -> None:
+        if self._seed_is_due and self._tracker:
+            with suppress(VprError):
+                self.get_logger().info(self._tracker.relocalize())
+                self._seed_is_due = False
 
 
 def run_node(ros_arguments: list[str]) -> None:

@@ -43,11 +43,23 @@ class Parameters:
         1.0, 'The oldest pose that ~/relocalize sends, in seconds.', limits=(0, 3600), live=True
     )
     min_position_sigma: float = _parameter(
-        0.5, "The floor of a pose's deviation in x and y, in metres.", limits=(0, 100), live=True
+        defaults.MIN_POSITION_SIGMA,
+        "The floor of an unverified pose's deviation in x and y, in metres.",
+        limits=(0, 100),
+        live=True,
     )
     min_yaw_sigma: float = _parameter(
-        0.15, "The floor of a pose's deviation in yaw, in radians.", limits=(0, 4), live=True
+        defaults.MIN_YAW_SIGMA,
+        "The floor of an unverified pose's deviation in yaw, in radians.",
+        limits=(0, 4),
+        live=True,
     )
+    odom_topic: str = _parameter(
+        'odom', 'Odometry, used while it is published. Empty turns it off.'
+    )
+    publish_tf: bool = _parameter(False, "Broadcast the map's frame to the odometry's.")
+    initialpose_topic: str = _parameter('initialpose', 'Where ~/relocalize sends its pose.')
+    relocalize_on_start: bool = _parameter(False, 'Send one pose there as soon as it is possible.')
     threads: int = _parameter(1, 'Threads for inference.', limits=(1, 64))
     autostart: bool = _parameter(True, 'Configure and activate without a lifecycle manager.')
 

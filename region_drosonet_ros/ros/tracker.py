@@ -4,12 +4,13 @@ import time
 from typing import Any, NamedTuple
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import PoseWithCovarianceStamped
 from rclpy.node import Node
 from std_msgs.msg import Header
 
+from region_drosonet_ros.core.view import Decoded
 from region_drosonet_ros.errors import FrameError, VprError
-from region_drosonet_ros.localization.localizer import Localizer, Match
+from region_drosonet_ros.localization.localizer import Localizer
+from region_drosonet_ros.localization.match import Match
 from region_drosonet_ros.localization.seeding import why_not_seed
 from region_drosonet_ros.maps.site import ASPECT_ADVICE
 from region_drosonet_ros.recordings.pixels import decode_message, header_stamp
@@ -18,16 +19,16 @@ from region_drosonet_ros.ros.diagnostics import Health
 from region_drosonet_ros.ros.headers import ros_header
 from region_drosonet_ros.ros.outputs import Outputs
 from region_drosonet_ros.ros.parameters import Parameters
+from region_drosonet_ros.ros.wheels import Wheels
 
 _LOG_PERIOD = 10.0
-# A stamp further than this from the node's clock comes from another clock, such as a bag's.
-_SAME_CLOCK_SECONDS = 60.0
 
 
 class _Latest(NamedTuple):
     header: Header
     match: Match
-    seen: float
+    stamp: float
+    arrival: float
 
 
 class Tracker:
@@ -42,15 +43,18 @@ class Tracker:
         self._warned_of_aspect = False
         self._checked_size = (0, 0)
         self._logged: dict[str, float] = {}
+        self._wheels = Wheels(node, parameters.odom_topic, publish_tf=parameters.publish_tf)
         self.camera = Camera(node, topic, parameters.image_reliability, self._on_image)
         self.reset()
 
     def close(self) -> None:
         self.camera.close()
+        self._wheels.close()
         self.reset()
 
     def reset(self) -> None:
         self._localizer.reset()
+        self._wheels.forget_correction()
         self._health.forget_match()
         self._outputs.show_label('')
         self._latest = None
@@ -63,14 +67,16 @@ class Tracker:
             self._outputs.show_label('')
         return self._health.status(self.camera.topic, silence)
 
-    def current_pose(self) -> PoseWithCovarianceStamped:
-        """A pose that is safe to seed a localizer with, or a VprError that says why not."""
-        header, match, seen = self._latest or (None, None, 0.0)
+    def relocalize(self) -> str:
+        """Seed another localizer, or raise a VprError that says why not."""
+        header, match, stamp, arrival = self._latest or (None, None, 0.0, 0.0)
+        # A stamp of 0 is no stamp. One that runs ahead must not hide a camera that has stopped.
+        age = max(self._now() - arrival, self._now() - (stamp or arrival), key=abs)
         site, max_age = self._localizer.map.site, self._parameters.max_pose_age
-        if refusal := why_not_seed(site, match, self._now() - seen, max_age):
+        if refusal := why_not_seed(site, match, age, max_age):
             raise VprError(refusal)
         assert match
-        return self._outputs.pose_of(header, match)
+        return self._outputs.seed(header, match)
 
     def _on_image(self, message: Any) -> None:
         if message is None:
@@ -82,19 +88,27 @@ class Tracker:
             self._health.skipped += 1
             return
         try:
-            view, width, height = decode_message(message, self.camera.topic)
+            frame = decode_message(message, self.camera.topic)
         except FrameError as error:
             self._drop(str(error))
             return
-        self._localizer.min_confidence = self._parameters.min_confidence
-        match = self._localizer.localize(view, stamp)
-        header = ros_header(message)
-        self._outputs.publish(header, match, view)
-        now = self._now()
-        seen = stamp if 0 < now - stamp < _SAME_CLOCK_SECONDS else now
-        self._latest = _Latest(header, match, seen)
-        self._health.frame_matched(match, time.monotonic() - start)
-        self._check_aspect(width, height)
+        match, header = self._localize(frame, stamp), ros_header(message)
+        self._outputs.publish(header, match, frame.view)
+        self._latest = _Latest(header, match, stamp, self._now())
+        self._health.frame_matched(match, self._localizer.timeline, time.monotonic() - start)
+        self._check_aspect(frame.width, frame.height)
+
+    def _localize(self, frame: Decoded, stamp: float) -> Match:
+        localizer, live = self._localizer, self._parameters
+        localizer.min_confidence = live.min_confidence
+        localizer.min_position_sigma, localizer.min_yaw_sigma = (
+            live.min_position_sigma,
+            live.min_yaw_sigma,
+        )
+        odometry = self._wheels.at(stamp)
+        match = localizer.localize_decoded(frame, stamp, odometry)
+        self._wheels.correct(match, odometry, stamp)
+        return match
 
     def _drop(self, reason: str) -> None:
         self._health.frame_failed(reason)

@@ -12,7 +12,8 @@ from region_drosonet_ros.core import poses
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_PLACES
 from region_drosonet_ros.localization.localizer import Localizer
-from region_drosonet_ros.maps.route_graph import NEAR, same_spot
+from region_drosonet_ros.maps.connections import same_spot
+from region_drosonet_ros.maps.route_graph import NEAR
 from region_drosonet_ros.maps.route_map import FORMAT_VERSION, Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.teaching.teacher import Reading, Warn, check_exist, map_of, read_route
@@ -101,7 +102,9 @@ def _passed_by_appearance(site: Site, old: Map) -> _Passed:
     for (earlier, before), (later, after) in itertools.pairwise(seen):
         start, end = old.site.index_of(before.place), old.site.index_of(after.place)
         if before.accepted and after.accepted:
-            between = np.intersect1d(old.graph.ahead(start, NEAR), old.graph.ahead(end, -NEAR))
+            between = np.intersect1d(
+                old.graph.around(start, 0, NEAR), old.graph.around(end, NEAR, 0)
+            )
             for number in undecided.intersection(old.site.number[between].tolist()):
                 passed.append((number, later if number == after.place else earlier))
     return passed

@@ -1,8 +1,6 @@
 """Choosing which of a recording's frames become places."""
 
 import math
-from collections import deque
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,17 +10,16 @@ from region_drosonet_ros.core import poses
 from region_drosonet_ros.core.view import Glimpse
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_PLACES
-from region_drosonet_ros.maps.places import Place, Route, compress
-from region_drosonet_ros.recordings.recording import WHOLE, PoseOptions, Recording, Span
+from region_drosonet_ros.maps.places import Place, Route, compress, with_repeats
+from region_drosonet_ros.recordings.recording import WHOLE, FramePoses, Recording, Span
 
 _TURN = math.radians(15)
 _NEW_APPEARANCE = 0.25
-_LOOKALIKE_CHANGE, _LOOKALIKE_REACH = 0.1, 15
 
 
 def choose_places(
     recording: Recording,
-    pose_options: PoseOptions,
+    track: FramePoses | None,
     *,
     span: Span = WHOLE,
     spacing: float | None = None,
@@ -36,7 +33,6 @@ def choose_places(
     )
     if every_frame and span == WHOLE and recording.frame_count > room:
         raise too_many
-    track = recording.poses(pose_options)
     if track and np.isnan(track.poses).all():
         raise VprError(
             f'The poses on {track.source} cover none of the images in {recording.path}. '
@@ -79,24 +75,10 @@ def choose_places(
         pose_source=track.source if track else None,
         frame_id=track.frame_id if track else None,
     )
-    return route, with_lookalikes(places)
+    return route, with_repeats(places)
 
 
 def _has_moved(last: Array, pose: Array, spacing: float) -> bool:
     # The slack keeps rounding from skipping a frame that lies exactly one spacing on.
     far = poses.distance(last, pose) >= 0.999 * spacing
     return bool(far or poses.rotation_between(last, pose) >= _TURN)
-
-
-def with_lookalikes(places: list[Place]) -> list[Place]:
-    counts = [0] * len(places)
-    recent: deque[Glimpse] = deque(maxlen=_LOOKALIKE_REACH)
-    for index, place in enumerate(places):
-        glimpse = Glimpse(place.view())
-        for back, earlier in enumerate(recent, 1):
-            if glimpse.change_from(earlier) > _LOOKALIKE_CHANGE:
-                break
-            counts[index] += 1
-            counts[index - back] += 1
-        recent.appendleft(glimpse)
-    return [replace(p, lookalikes=count) for p, count in zip(places, counts, strict=True)]

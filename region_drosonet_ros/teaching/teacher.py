@@ -1,23 +1,25 @@
 """Teaching: adding recordings to a site, and making a map of it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from region_drosonet_ros.core.camera import Lens
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_PLACES
+from region_drosonet_ros.maps.connections import connect
 from region_drosonet_ros.maps.places import Place, Route
-from region_drosonet_ros.maps.route_graph import RouteGraph
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.settings import Settings
 from region_drosonet_ros.recordings.opening import open_recording
-from region_drosonet_ros.recordings.recording import PoseOptions, Span
+from region_drosonet_ros.recordings.recording import CameraHints, PoseOptions, Span
+from region_drosonet_ros.teaching.passes import seen_again
 from region_drosonet_ros.teaching.selection import choose_places
+from region_drosonet_ros.teaching.survey import survey
 from region_drosonet_ros.teaching.training import estimate_seconds, fit_model
 
 _LONG_SECONDS = 300
-_MOST_LOOKALIKES = 2
 
 Warn = Callable[[str], None]
 
@@ -31,6 +33,7 @@ class Reading:
     span: Span = field(default_factory=Span)
     spacing: float | None = None
     every_frame: bool = False
+    field_of_view: float | None = None
 
 
 def train(paths: Sequence[Path], reading: Reading, settings: Settings, warn: Warn) -> Map:
@@ -50,21 +53,22 @@ def check_exist(paths: Sequence[Path]) -> None:
 
 def read_route(path: Path, reading: Reading, room: int, warn: Warn) -> tuple[Route, list[Place]]:
     with open_recording(path, reading.topic) as recording:
+        track = recording.poses(reading.poses)
         route, places = choose_places(
             recording,
-            reading.poses,
+            track,
             span=reading.span,
             spacing=reading.spacing,
             every_frame=reading.every_frame,
             room=room,
         )
+        size = route.width, route.height
+        hints = recording.camera(track.base_frame, size) if track else CameraHints()
+    if reading.field_of_view:
+        hints = replace(hints, lens=Lens.pinhole(*size, reading.field_of_view), lens_source='--fov')
+    route, places = survey(route, places, hints)
     if len(places) == 1:
         warn(f'{path} gives one place. If the robot did move, try --pose-source none.')
-    if sum(place.lookalikes > _MOST_LOOKALIKES for place in places) > len(places) / 2:
-        warn(
-            'the places lie so close that many in a row look the same, so a second pass will '
-            'seldom be accepted. Use fewer images, a larger --spacing or no --every-frame.'
-        )
     return route, places
 
 
@@ -75,4 +79,5 @@ def map_of(site: Site, settings: Settings, warn: Warn) -> Map:
             f'this will take very long, roughly {seconds / 60:.0f} minutes: the time of the paper '
             'preset grows with the square of the places. Use fewer, or --preset robust.'
         )
-    return Map(site, RouteGraph.of(site), fit_model(site.places, settings))
+    model = fit_model(site.places, settings)
+    return Map(site, connect(site, *seen_again(site, model)), model)

@@ -1,0 +1,122 @@
+"""A place's landmarks, and finding them again.
+
+The other view is first warped into the place's, by a guessed motion and the landmarks' depths.
+That takes out turn, distortion, scale and slant at once, and leaves Lucas-Kanade a small shift.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.camera import GRID_STEP, Camera, in_view
+from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH
+
+LEAST_LANDMARKS, MOST_LANDMARKS = 20, 120
+MARGIN = 4
+_WINDOW, _CORNERS_APART, _CORNER_QUALITY = 11, 6, 0.03
+_CONTRAST_WINDOW, _CONTRAST_FLOOR, _CONTRAST_GAIN, _GREY = (15, 15), 0.15, 40, 128
+_ROOTS = np.sqrt(np.arange(256, dtype=np.float32))
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05)
+# The mean difference between two patches of `contrast` that show the same thing is below this.
+_MOST_DIFFERENCE = 18
+_LEAST_IMAGES, _FIXED_SHARE = 8, 0.5
+
+
+def contrast(view: Array) -> Array:
+    """The view with its local brightness and contrast taken out."""
+    roots = cv2.LUT(view, _ROOTS)
+    detail = roots - cv2.blur(roots, _CONTRAST_WINDOW)
+    spread = cv2.sqrt(cv2.blur(detail * detail, _CONTRAST_WINDOW) + _CONTRAST_FLOOR**2)
+    return cv2.convertScaleAbs(np.maximum(detail / spread, -3), None, _CONTRAST_GAIN, _GREY)
+
+
+def fixed_to_camera(images: list[Array]) -> Array:
+    """Where `contrast` images from all along a route show the same thing, such as a hood."""
+    if len(images) < _LEAST_IMAGES:
+        return np.zeros(images[0].shape, bool)
+    detail, window = np.array(images, np.float32) - _GREY, (_WINDOW, _WINDOW)
+    lasting = cv2.blur(np.square(detail.mean(axis=0)), window)
+    fixed = lasting > _FIXED_SHARE * cv2.blur(np.square(detail).mean(axis=0), window)
+    return np.asarray(cv2.dilate(fixed.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0)
+
+
+def find_corners(image: Array, excluded: Array) -> Array:
+    inside, within = np.zeros_like(image), np.s_[MARGIN + 1 : -MARGIN - 1]
+    inside[within, within] = ~excluded[within, within]
+    corners = cv2.goodFeaturesToTrack(
+        image, MOST_LANDMARKS, _CORNER_QUALITY, _CORNERS_APART, mask=inside, blockSize=5
+    )
+    return np.empty((0, 2), np.float32) if corners is None else corners[:, 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """What a place's camera saw. A motion is another pose of the base, seen from the place's."""
+
+    camera: Camera
+    image: Array
+    """Made by `contrast`."""
+    landmarks: Array
+    """Rows of column, row, nearness (1 / metres along the ray) and the nearness's deviation."""
+
+    @cached_property
+    def rays(self) -> Array:
+        return self.camera.lens.rays(self.landmarks[:, :2])
+
+    def project(self, motion: Array) -> Array:
+        return self._pixels(self.rays, self.landmarks[:, 2:3], motion)
+
+    def find(self, other: Array, motion: Array, levels: int) -> Array:
+        """The landmarks' pixels in another `contrast` image; NaN where they were not found."""
+        expected = self.project(motion)
+        found = np.full_like(expected, np.nan)
+        visible = np.flatnonzero(in_view(expected, MARGIN))
+        if not len(visible):
+            return found
+        grid = self._pixels(self.camera.lens.grid_rays, self._surface[..., None], motion)
+        warp = cv2.resize(grid.astype(np.float32), (VIEW_WIDTH, VIEW_HEIGHT))
+        warped = cv2.remap(other, warp, None, cv2.INTER_LINEAR, borderValue=_GREY)  # type: ignore[call-overload]
+        corners = np.ascontiguousarray(self.landmarks[visible, :2], np.float32)
+        # The smooth surface misplaces a landmark that stands out from it.
+        starts = corners + (expected[visible] - _sample(warp, corners)).astype(np.float32)
+        ends, tracked, difference = cv2.calcOpticalFlowPyrLK(
+            self.image,
+            warped,
+            corners,
+            starts,
+            winSize=(_WINDOW, _WINDOW),
+            maxLevel=levels,
+            criteria=_STOP,
+            flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+        )
+        same = (tracked[:, 0] == 1) & (difference[:, 0] < _MOST_DIFFERENCE) & in_view(ends, MARGIN)
+        found[visible[same]] = _sample(warp, ends)[same]
+        return found
+
+    def nearness_around(self, pixels: Array) -> Array:
+        columns, rows = (pixels // GRID_STEP).astype(int).T
+        return np.asarray(self._surface[rows, columns])
+
+    def _pixels(self, rays: Array, nearness: Array, motion: Array) -> Array:
+        move = np.linalg.solve(motion @ self.camera.mount, self.camera.mount)
+        return self.camera.lens.project(rays @ move[:3, :3].T + nearness * move[:3, 3])
+
+    @cached_property
+    def _surface(self) -> Array:
+        """The nearness all over the lens's grid, spread out from the landmarks."""
+        sums = np.zeros((*self.camera.lens.grid_rays.shape[:2], 2), np.float32)
+        columns, rows = (self.landmarks[:, :2] // GRID_STEP).astype(int).T
+        weights = 1 / (0.05**2 + self.landmarks[:, 3] ** 2)
+        np.add.at(sums, (rows, columns), np.c_[weights * self.landmarks[:, 2], weights])
+        spread = cv2.GaussianBlur(sums, (0, 0), 1.3) + 0.01 * cv2.GaussianBlur(sums, (31, 31), 5)
+        return np.asarray(spread[..., 0] / (spread[..., 1] + 1e-9))
+
+
+def _sample(image: Array, pixels: Array) -> Array:
+    sampled = cv2.remap(
+        image, pixels[None], None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
+    )  # type: ignore[call-overload]
+    return np.asarray(sampled[0])

@@ -1,0 +1,73 @@
+"""Measuring the robot's motion from a place, by finding the place's landmarks again."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.camera import in_view
+from region_drosonet_ros.geometry.adjustment import FROM_AFAR, FROM_NEARBY, adjust
+from region_drosonet_ros.geometry.landmarks import LEAST_LANDMARKS, MARGIN, Scene
+
+# A robot may be anywhere near the place and face any way, but it stays on the ground.
+_ON_THE_GROUND = np.array([[3, 3, 0.05, 0.03, 0.1, 1]])
+_AT_THE_PLACE = np.eye(4)[None]
+_ROUNDS, _SETTLED_PIXELS, _WORTH_ANOTHER_ROUND = 4, 2.0, 8
+_INLIER_PIXELS, _LEAST_SHARE = 1.2, 0.45
+_MOST_DEVIATION, _MOST_DEVIATION_PER_DEPTH = 0.1, 0.01
+
+
+class Located(NamedTuple):
+    motion: Array
+    covariance: Array
+    """Of the twist in the robot's own frame."""
+    found: Array
+    """The pixels of the landmarks that agree with the motion; NaN for the others."""
+
+
+def locate(
+    scene: Scene, image: Array, guesses: Iterable[Array], *, close: bool = False
+) -> Located | None:
+    """From the first guess at which most landmarks agree. A `close` guess needs less work."""
+    for guess in guesses:
+        if located := _from_guess(scene, image, guess, close):
+            return located
+    return None
+
+
+def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Located | None:
+    expected = scene.project(motion)
+    for _ in range(_ROUNDS):
+        found = scene.find(image, motion, 1 if close else 3)
+        if (~np.isnan(found[:, 0])).sum() < _WORTH_ANOTHER_ROUND:
+            return None
+        fit = adjust(
+            scene,
+            found[None],
+            motion[None],
+            _AT_THE_PLACE,
+            _ON_THE_GROUND,
+            FROM_NEARBY if close else FROM_AFAR,
+        )
+        motion, agrees = fit.motions[0], fit.errors[0] < _INLIER_PIXELS
+        if agrees.sum() < _WORTH_ANOTHER_ROUND:
+            return None
+        before, expected = expected, scene.project(motion)
+        enough = max(LEAST_LANDMARKS, _LEAST_SHARE * in_view(expected, MARGIN).sum())
+        was_close, close = (
+            close,
+            abs(expected - before)[agrees].sum() / agrees.sum() < _SETTLED_PIXELS,
+        )
+        # The pyramid's coarse levels are misled by a changed sky, so a fine round may find more.
+        if close and (was_close or agrees.sum() >= enough):
+            break
+    # Landmarks that are all far away, or all in a line, agree with many poses.
+    depth = agrees.sum() / (scene.landmarks[agrees, 2].sum() + 1e-3)
+    deviation = math.sqrt(fit.covariance[0, 0] + fit.covariance[1, 1])
+    if agrees.sum() < enough or deviation > min(
+        _MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5
+    ):
+        return None
+    return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan))

@@ -1,0 +1,206 @@
+"""Checking the likeliest places by their landmarks, and what the outcome says of each place."""
+
+import math
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from region_drosonet_ros import defaults
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core import poses, rigid
+from region_drosonet_ros.geometry.landmarks import Scene, contrast
+from region_drosonet_ros.geometry.locating import Located, locate
+from region_drosonet_ros.maps.places import Survey
+from region_drosonet_ros.maps.route_graph import NEAR
+from region_drosonet_ros.maps.route_map import Map
+from region_drosonet_ros.matching.matcher import MISS, Evidence
+from region_drosonet_ros.matching.turns import Turn
+
+_CHECKS, _WORTH_CHECKING, _RIVAL_ODDS = 3, 1.0, 0.02
+_SIDEWAYS_GUESSES = 0.0, 0.6, -0.6
+_VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST = 28.0, 4.0, 12.0
+# The mean difference of two views' `_light`: up to here it is the same, from there on another.
+_SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
+_EXPECTATION_MEMORY = 0.8
+_STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 1.5
+
+
+class Fix(NamedTuple):
+    place: int
+    located: Located
+    pose: Array
+    """Of the base in the place's frame, as a 4x4 matrix."""
+    survey: Survey
+
+    @property
+    def turn(self) -> Turn:
+        mount = self.survey.camera.mount[:3, :3]
+        right, down, ahead = mount.T @ self.located.motion[:3, :3].T @ mount[:, 2]
+        return Turn.nearest(math.atan2(right, ahead), math.atan2(-down, ahead))
+
+
+class Verifier:
+    def __init__(self, route_map: Map) -> None:
+        self._site, self._graph = route_map.site, route_map.graph
+        self._usable = np.array([len(place.landmarks) > 0 for place in self._site.places])
+        self._checkable = self._usable.copy()
+        for place in np.flatnonzero(~self._usable) if self._usable.any() else ():
+            self._checkable[place] = len(self._with_landmarks(place, _STAND_IN_SPOTS)) > 0
+        self._prepared = lru_cache(16)(self._prepare)
+        self._reach = (NEAR - 1) * max(self._site.spacing, defaults.SPACING)
+        self.can_verify = bool(self._usable.any())
+        self.reset()
+
+    def reset(self) -> None:
+        self._fix: Fix | None = None
+        self._last_motion = np.eye(4)
+        self._expectation = 0.0
+
+    def verify(
+        self,
+        view: Array,
+        evidence: Evidence,
+        prior: Array,
+        motion: Array | None,
+        yaw_at: Callable[[int], float],
+    ) -> tuple[Evidence, list[Fix]]:
+        """The evidence with the landmarks counted, and the poses found, likeliest first."""
+        image, failed = contrast(view), []
+        tracked = self._track(image, motion)
+        fixes = [tracked] if tracked else []
+        odds = (
+            prior
+            * np.exp(evidence.ranking)
+            * self._checkable
+            * (evidence.log_ratios > _WORTH_CHECKING)
+        )
+        likeliest = int(odds.argmax())
+        least = _RIVAL_ODDS * self._take(odds, tracked.place) if tracked else 0.0
+        checks = _CHECKS
+        while checks and odds[place := int(odds.argmax())] > least:
+            checks -= 1
+            fix = self._search(image, place, yaw_at(place), evidence.turn.pitch)
+            if fix and any(fix.place in self._graph.near(each.place) for each in fixes):
+                odds[place] = 0
+            elif fix:
+                checks = checks if fixes else _CHECKS - 1
+                fixes.append(fix)
+                least = max(least, _RIVAL_ODDS * self._take(odds, fix.place))
+                odds[place] = 0
+            else:
+                failed.append(place)
+                self._take(odds, place)
+        if fixes:
+            return self._confirmed(evidence, fixes, failed), fixes
+        return self._doubted(evidence, view, likeliest), fixes
+
+    def follow(self, fix: Fix | None) -> None:
+        """Track from the pose that was accepted, if any."""
+        self._last_motion = np.eye(4)
+        if fix and self._fix and self._site.origin[fix.place] == self._site.origin[self._fix.place]:
+            self._last_motion = rigid.between(self._fix.pose, fix.pose)
+        self._fix, self._expectation = fix, 1 if fix else _EXPECTATION_MEMORY * self._expectation
+
+    def _take(self, odds: Array, place: int) -> float:
+        """Clear the odds around a place, and give the best that were there."""
+        near = self._graph.near(place)
+        best, odds[near] = float(odds[near].max()), 0
+        return best
+
+    def _confirmed(self, evidence: Evidence, fixes: list[Fix], failed: list[int]) -> Evidence:
+        """The frame is on the map. Rivals that were not checked stay in the running."""
+        ratios, ranking = evidence.log_ratios.copy(), evidence.ranking.copy()
+        own = max(ratios[self._graph.near(fixes[0].place)].max(), 0)
+        ratios[ratios > 0] += _VERIFIED_LOG_RATIO - _UNCHECKED_COST - own
+        for place in failed:
+            ratios[self._graph.near(place)] = ranking[self._graph.near(place)] = MISS
+        top = max(ranking.max(), _VERIFIED_LOG_RATIO)
+        for fix in fixes:
+            ratios[fix.place], ranking[fix.place] = _VERIFIED_LOG_RATIO, top
+        return evidence._replace(log_ratios=ratios, ranking=ranking)
+
+    def _doubted(self, evidence: Evidence, view: Array, place: int) -> Evidence:
+        """Night and snow hide landmarks too, so a failure counts only where they were expected."""
+        place = (
+            place
+            if evidence.log_ratios[place] > _WORTH_CHECKING
+            else int(evidence.ranking.argmax())
+        )
+        if not self._checkable[place]:
+            return evidence
+        taught = self._prepared(int(self._with_landmarks(place, _STAND_IN_SPOTS)[0]))[1]
+        same_light = np.interp(
+            abs(_light(view) - taught).mean(), (_SAME_LIGHT, _OTHER_LIGHT), (1, 0)
+        )
+        cost = _FAILURE_COST * max(float(same_light), self._expectation) * self._checkable
+        return evidence._replace(log_ratios=evidence.log_ratios - cost)
+
+    def _track(self, image: Array, motion: Array | None) -> Fix | None:
+        if not self._fix:
+            return None
+        pose = self._fix.pose @ (self._last_motion if motion is None else motion)
+        place = self._nearest(pose, self._fix.place)
+        guesses = [rigid.between(self._pose(place), pose)]
+        fix = self._locate(image, place, guesses, close=True) or self._locate(image, place, guesses)
+        return self._at_nearest(image, fix, _FAR_SPACINGS * self._site.spacing)
+
+    def _search(self, image: Array, place: int, yaw: float, pitch: float) -> Fix | None:
+        """`yaw` and `pitch` are how the camera seems turned against `place`."""
+        pose = self._pose(place)
+        place = int(self._with_landmarks(place, _STAND_IN_SPOTS)[0])
+        start = rigid.between(self._pose(place), pose) if np.isfinite(pose).all() else np.eye(4)
+        # The turn is the camera's, about its own axes, whichever way it faces on the robot.
+        turned = self._survey(place).camera.mount[:3, :3] @ (-pitch, -yaw, 0)
+        guesses = (start @ rigid.from_twist((0, y, 0, *turned)) for y in _SIDEWAYS_GUESSES)
+        return self._at_nearest(image, self._locate(image, place, guesses), 0)
+
+    def _at_nearest(self, image: Array, fix: Fix | None, beyond: float) -> Fix | None:
+        """Measure again from the nearest place, if the fix is more than `beyond` from its own."""
+        if not fix or rigid.length(fix.located.motion) < beyond:
+            return fix
+        if (nearest := self._nearest(fix.pose, fix.place)) == fix.place:
+            return fix
+        guess = rigid.between(self._pose(nearest), fix.pose)
+        return self._locate(image, nearest, [guess], close=True) or fix
+
+    def _locate(
+        self, image: Array, place: int, guesses: Iterable[Array], close: bool = False
+    ) -> Fix | None:
+        located = locate(self._prepared(place)[0], image, guesses, close=close)
+        if not located or rigid.length(located.motion) > self._reach:
+            return None
+        return Fix(place, located, self._pose(place) @ located.motion, self._survey(place))
+
+    def _nearest(self, pose: Array, around: int) -> int:
+        places, row = self._with_landmarks(around, NEAR), rigid.to_pose(pose)
+        places = places[self._site.origin[places] == self._site.origin[around]]
+        there = self._site.pose[places]
+        apart = poses.distance(row, there) + _METRES_PER_RADIAN * poses.rotation_between(row, there)
+        return int(places[apart.argmin()])
+
+    def _with_landmarks(self, place: int, spots: int) -> Array:
+        """The nearest first."""
+        around = self._graph.around(place, spots, spots)
+        around = around[self._usable[around]]
+        return np.asarray(around[np.argsort(abs(around - place), kind='stable')])
+
+    def _pose(self, place: int) -> Array:
+        return rigid.from_pose(self._site.pose[place])
+
+    def _survey(self, place: int) -> Survey:
+        survey = self._site.route_at(place).survey
+        assert survey
+        return survey
+
+    def _prepare(self, index: int) -> tuple[Scene, Array]:
+        place = self._site.places[index]
+        view = place.view()
+        return Scene(self._survey(index).camera, contrast(view), place.landmarks), _light(view)
+
+
+def _light(view: Array) -> Array:
+    """The brightness of eight bands from top to bottom, which turning hardly changes."""
+    return np.asarray(np.sqrt(cv2.reduce(view.reshape(8, -1), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)))

@@ -1,0 +1,20 @@
+# Generates a package of MESSAGES that depend on USES, against the ROS wheels in the venv.
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND ${Python3_EXECUTABLE} -c "import sys; print(sys.prefix)"
+  OUTPUT_VARIABLE _venv OUTPUT_STRIP_TRAILING_WHITESPACE)
+set(ENV{AMENT_PREFIX_PATH} ${_venv})
+list(PREPEND CMAKE_PREFIX_PATH ${_venv})
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(${USES} REQUIRED)
+rosidl_generate_interfaces(${PROJECT_NAME} ${MESSAGES} DEPENDENCIES ${USES})
+# The wheels' exported targets name include folders of the machine that built them.
+get_directory_property(_imported IMPORTED_TARGETS)
+foreach(_t ${_imported})
+  get_target_property(_dirs ${_t} INTERFACE_INCLUDE_DIRECTORIES)
+  if(_dirs)
+    list(FILTER _dirs EXCLUDE REGEX "^/opt/(python|_internal)/")
+    set_target_properties(${_t} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${_dirs}")
+  endif()
+endforeach()
+ament_package()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.20)
+project(tf2_msgs)
+set(MESSAGES msg/TFMessage.msg)
+set(USES geometry_msgs)
+include(../messages.cmake)
