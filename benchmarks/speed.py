@@ -22,7 +22,7 @@ from region_drosonet_ros.core.view import view_of
 from region_drosonet_ros.maps.map_file import load_map
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.recordings.pixels import decode_message
-from tools.bag_writer import jpeg_image, raw_image
+from tools.bag_writer import calibration, drive_entries, jpeg_image, raw_image, write_bag
 from tools.processes import command
 from tools.rendered_route import Pass, Route
 
@@ -61,28 +61,59 @@ class Baseline:
         return dict(json.loads(output))
 
 
+def mean_ms(localizer: Localizer, frames: Sequence[Array]) -> float:
+    """The mean, so that no cheap frames hide the dear ones."""
+    localizer.reset()
+    start = time.perf_counter()
+    for frame in frames:
+        localizer.localize(frame)
+    return 1000 * (time.perf_counter() - start) / len(frames)
+
+
 def latency(baseline: Baseline, maps: list[Map], folder: Path) -> None:
     frames = queries((640, 480))
+    elsewhere = [shot.image for shot in Route(50, 999).drive(Pass(rate=2, size=(640, 480)))]
     cv2.imwrite(str(folder / 'frame.png'), frames[0])
 
     def row(route_map: Map) -> list[object]:
-        places = len(route_map.site)
-        localizers = Localizer(route_map), Localizer(route_map, single_frame=True)
+        places, localizer = len(route_map.site), Localizer(route_map)
         theirs = baseline('latency', folder / 'frame.png', '--places', places)['median_ms']
-        # In turns, since a shared machine's speed drifts by more than the filter costs.
-        rounds = [[median_ms(each.localize, frames) for each in localizers] for _ in range(5)]
-        ours, single = np.median(rounds, axis=0)
-        return [
-            route_map.model.settings.preset,
-            places,
-            theirs,
-            ours,
-            single,
-            f'{theirs / ours:.1f}x',
-        ]
+        ours, lost = (
+            median(mean_ms(localizer, each) for _ in range(3)) for each in (frames, elsewhere)
+        )
+        name = route_map.model.settings.preset + ', verified' * bool(route_map.site.has_pose.any())
+        return [name, places, theirs, ours, f'{theirs / ours:.1f}x', lost]
 
-    header = ['Preset', 'Places', 'Baseline ms', 'Ours ms', 'Single-frame ms', 'Faster']
-    print_table(header, map(row, maps))
+    print_table(['Map', 'Places', 'Baseline ms', 'Ours ms', 'Faster', 'Lost ms'], map(row, maps))
+
+
+def map_with_landmarks(folder: Path) -> Map:
+    """Five routes of 200 places, far apart. Times `train`, and `edit` beside it."""
+
+    def bag(seed: int, metres: int) -> Path:
+        shots = Route(metres, seed).drive(Pass(rate=2))
+        entries = drive_entries((s._replace(y=s.y + 200 * seed) for s in shots), poses='map')
+        return write_bag(folder / f'bag{seed}', [*calibration(), *entries])
+
+    bags, extra, path = [bag(seed, 100) for seed in range(5)], bag(5, 50), folder / 'posed.onnx'
+    commands: dict[str, list[object]] = {
+        'train, 1,000 places': ['train', *bags, '-o', path],
+        'edit, adding 100': ['edit', path, '--add', extra, '-o', folder / 'edited.onnx'],
+        'train, 1,100 places': ['train', *bags, extra, '-o', folder / 'larger.onnx'],
+    }
+    rows = (
+        [name, *timed(*words, '--every-frame', output=Path(str(words[-1])))]
+        for name, words in commands.items()
+    )
+    print_table(['With landmarks', 'Seconds', 'Map MB'], rows)
+    return load_map(path)
+
+
+def timed(*arguments: object, output: Path) -> tuple[float, float]:
+    """The command's seconds, and its output's megabytes."""
+    start = time.perf_counter()
+    subprocess.check_output(command(*arguments))
+    return time.perf_counter() - start, output.stat().st_size / 1e6
 
 
 def frame_sizes(views: list[Array]) -> None:
@@ -113,11 +144,15 @@ def training(baseline: Baseline, data: Path, folder: Path) -> Map:
     print(f'\nBaseline on Nordland: {theirs}')
 
     def row(preset: str) -> list[object]:
-        path, start = folder / f'{preset}.onnx', time.perf_counter()
-        subprocess.check_output(command('train', summer, '--preset', preset, '-o', path))
-        seconds = time.perf_counter() - start
-        ratio = f'{theirs["train_s"] / seconds:.1f}x'
-        return [preset, theirs['train_s'], seconds, ratio, path.stat().st_size / 1e6]
+        path = folder / f'{preset}.onnx'
+        seconds, megabytes = timed('train', summer, '--preset', preset, '-o', path, output=path)
+        return [
+            preset,
+            theirs['train_s'],
+            seconds,
+            f'{theirs["train_s"] / seconds:.1f}x',
+            megabytes,
+        ]
 
     header = ['Training 1,000 places', 'Baseline s', 'Ours s', 'Faster', 'Map MB']
     print_table(header, map(row, ['robust', 'paper']))
@@ -133,13 +168,13 @@ def large_map_recall(views: list[Array], data: Path) -> None:
         return float(np.mean(abs(places - np.arange(len(query))) <= tolerance))
 
     def row(index: int) -> list[object]:
-        name, data_set, reference, query, tolerance, _ = pairs[index]
+        name, data_set, reference, query, tolerance, size = pairs[index]
         others = {p.data_set: p.reference for p in pairs if p.data_set != data_set}
         large = [*reference, *(view for each in others.values() for view in each), *views][:10_000]
-        maps = map_of(reference), map_of(large), map_of(large, candidates=240)
+        maps = map_of(reference, size=size), map_of(large, size=size)
         return [name, *(recall(each, query, tolerance) for each in maps)]
 
-    header = ['Single-frame recall@1', 'Alone', 'Among 10,000 places', 'With 10x the candidates']
+    header = ['Single-frame recall@1', 'Alone', 'Among 10,000 places']
     print_table(header, map(row, (0, 1)))
 
 
@@ -153,7 +188,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         paper = [] if arguments.no_training else [training(baseline, arguments.data, Path(folder))]
         robust = [map_of(views[:places]) for places in (200, 1000, 10_000)]
-        latency(baseline, robust + paper, Path(folder))
+        latency(baseline, [*robust, map_with_landmarks(Path(folder)), *paper], Path(folder))
     frame_sizes(views)
     large_map_recall(views, arguments.data)
 

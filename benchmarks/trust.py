@@ -83,7 +83,7 @@ def _replay(sequence: SequenceFilter, localizer: _Recorder) -> tuple[float, int]
     (glimpse, evidence), graph = localizer.heard, localizer.map.graph
     sequence.predict(glimpse, localizer.timeline.stamp, None)
     belief = sequence.update(
-        glimpse, *map(graph.best_of_spots, (evidence.log_ratios, graph.shared(evidence.ranking)))
+        glimpse, *map(graph.best_of_spots, (evidence.log_ratios, graph.tied(evidence.ranking)))
     )
     spot = int(belief.sharp.argmax())
     return sequence.confidence(graph.near_spots(spot)), spot

@@ -170,6 +170,26 @@ def test_a_hood_gives_no_landmarks(noon):
     assert rows.max() < 96
 
 
+def test_a_moved_object_gives_no_pose_and_one_in_the_way_costs_none(global_map, noon, elsewhere):
+    def with_middle_of(image, other):
+        return np.hstack([image[:, :85], other[:, 85:235], image[:, 235:]])
+
+    localizer = Localizer.load(global_map)
+    moved = (
+        s._replace(image=with_middle_of(e, s.image))
+        for s, e in zip(noon[:40], elsewhere, strict=False)
+    )
+    assert not any(answer.match.verified for answer in drive(localizer, moved))
+    hidden = [
+        s._replace(image=s.image * (np.arange(320) < 220).astype('u1')[:, None]) for s in noon[3:40]
+    ]
+    assert precision(drive(localizer, noon[:3] + hidden)).verified > 0.9
+
+
+def test_a_map_of_three_places_verifies(noon, dusk):
+    assert_measured(teach(recorded(noon[:7], calibration())), dusk[:4])
+
+
 def test_another_aspect_ratio_is_never_verified(global_map, noon):
     answers = drive(
         Localizer.load(global_map), (s._replace(image=s.image[10:-10]) for s in noon[:30])

@@ -15,6 +15,7 @@ from helpers import map_of, route_of
 from region_drosonet_ros import Localizer, VprError
 from region_drosonet_ros.maps.map_file import load_map, save_map
 from region_drosonet_ros.matching.calibration import CALIBRATIONS
+from tools.bag_writer import drive_entries, write_bag
 from tools.processes import ROOT, command, running
 
 FIXTURES = Path(__file__).parent / 'maps'
@@ -128,35 +129,51 @@ def test_same_input_and_seed_give_the_same_bytes(preset, tmp_path, images):
 
 def test_output_is_checked_before_the_work_and_replaced_only_by_force(tmp_path, folder):
     old = tmp_path / 'm.onnx'
-    old.write_text('old')
+    old.write_bytes(TINY.read_bytes())
     assert '--force' in run('train', tmp_path / 'missing', '-o', old, ok=False).stderr
     assert 'Cannot write' in run('train', tmp_path / 'missing', '-o', old / 'm', ok=False).stderr
-    assert old.read_text() == 'old'
+    assert old.read_bytes() == TINY.read_bytes()
     run('train', folder, '-o', old, '--force')
     assert len(load_map(old).site) == 80
 
 
+def test_force_destroys_nothing_but_a_map(tmp_path, noon):
+    bag = write_bag(tmp_path / 'bag', drive_entries(noon[:8]))
+    (tmp_path / 'link').symlink_to(bag / 'bag.mcap')
+    (tmp_path / 'notes.txt').write_text('mine')
+    before = {file: file.read_bytes() for file in tmp_path.rglob('*.*')}
+    for command_start in ('train', bag / 'bag.mcap'), ('edit', TINY, '--add', bag):
+        for output in 'bag/bag.mcap', 'bag/new.onnx', 'link', 'notes.txt':
+            refusal = run(*command_start, '-o', tmp_path / output, '--force', ok=False)
+            assert 'Choose another' in refusal.stderr
+    assert {file: file.read_bytes() for file in tmp_path.rglob('*.*')} == before
+
+
 def test_full_disk_leaves_the_old_map(tmp_path, folder):
-    (tmp_path / 'm.onnx').write_text('old')
+    (tmp_path / 'm.onnx').write_bytes(TINY.read_bytes())
 
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
     arguments = ('train', folder, '-o', tmp_path / 'm.onnx', '--force')
     assert 'Cannot write' in run(*arguments, ok=False, preexec_fn=little_room).stderr
-    assert {file.name: file.read_text() for file in tmp_path.glob('*.*')} == {'m.onnx': 'old'}
+    assert {file.name: file.read_bytes() for file in tmp_path.glob('*.*')} == {
+        'm.onnx': TINY.read_bytes()
+    }
 
 
 @pytest.mark.parametrize('ending', [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_interrupted_training_leaves_the_old_map(ending, tmp_path, folder):
-    (tmp_path / 'm.onnx').write_text('old')
+    (tmp_path / 'm.onnx').write_bytes(TINY.read_bytes())
     slow = ('--preset', 'paper', '-o', tmp_path / 'm.onnx', '--force')
     with running(command('train', *[folder] * 6, *slow), stderr=subprocess.PIPE) as process:
         time.sleep(2)
         process.send_signal(ending)
         assert b'Traceback' not in process.communicate(timeout=30)[1]
     assert process.returncode != 0
-    assert {file.name: file.read_text() for file in tmp_path.glob('*.*')} == {'m.onnx': 'old'}
+    assert {file.name: file.read_bytes() for file in tmp_path.glob('*.*')} == {
+        'm.onnx': TINY.read_bytes()
+    }
 
 
 def test_shipped_demo_map_is_small_and_opens():

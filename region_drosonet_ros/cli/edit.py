@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.replace and not arguments.add:
         raise VprError('--replace needs a recording to replace with: give --add RECORDING.')
     old, output = load_map(arguments.map), arguments.output or arguments.map
-    check_writable(output, replace=arguments.force)
+    check_writable(output, replace=arguments.force, recordings=arguments.add)
     labels = [Label(*label) for label in arguments.label]
     changes = Changes(arguments.remove, arguments.add, arguments.replace, labels)
     new = edit(old, changes, options.reading(arguments), options.warn)

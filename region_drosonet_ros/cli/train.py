@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     from region_drosonet_ros.maps.map_file import check_writable, save_map
     from region_drosonet_ros.teaching.teacher import train
 
-    check_writable(arguments.output, replace=arguments.force)
+    check_writable(arguments.output, replace=arguments.force, recordings=arguments.recordings)
     reading, settings = options.reading(arguments), _settings(arguments)
     route_map = train(arguments.recordings, reading, settings, options.warn)
     save_map(route_map, arguments.output, replace=arguments.force)

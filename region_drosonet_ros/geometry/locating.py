@@ -8,6 +8,7 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.camera import in_view
+from region_drosonet_ros.core.view import VIEW_WIDTH
 from region_drosonet_ros.geometry.adjustment import FROM_AFAR, FROM_NEARBY, adjust
 from region_drosonet_ros.geometry.landmarks import LEAST_LANDMARKS, MARGIN, Scene
 
@@ -15,7 +16,8 @@ from region_drosonet_ros.geometry.landmarks import LEAST_LANDMARKS, MARGIN, Scen
 _ON_THE_GROUND = np.array([[3, 3, 0.05, 0.03, 0.1, 1]])
 _AT_THE_PLACE = np.eye(4)[None]
 _ROUNDS, _SETTLED_PIXELS, _WORTH_ANOTHER_ROUND = 4, 2.0, 8
-_INLIER_PIXELS, _LEAST_SHARE = 1.2, 0.45
+_INLIER_PIXELS, _LEAST_SHARE, _LEAST_SHARE_OF_FOUND = 1.2, 0.45, 0.75
+_OBJECT_WIDTH, _ENOUGH_BESIDE, _LEAST_SHARE_BESIDE = 0.5 * VIEW_WIDTH, 6, 0.2
 _MOST_DEVIATION, _MOST_DEVIATION_PER_DEPTH = 0.1, 0.01
 
 
@@ -55,19 +57,36 @@ def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Locat
         if agrees.sum() < _WORTH_ANOTHER_ROUND:
             return None
         before, expected = expected, scene.project(motion)
-        enough = max(LEAST_LANDMARKS, _LEAST_SHARE * in_view(expected, MARGIN).sum())
         was_close, close = (
             close,
             abs(expected - before)[agrees].sum() / agrees.sum() < _SETTLED_PIXELS,
         )
         # The pyramid's coarse levels are misled by a changed sky, so a fine round may find more.
-        if close and (was_close or agrees.sum() >= enough):
+        if close and (was_close or _is_convincing(expected, found, agrees)):
             break
     # Landmarks that are all far away, or all in a line, agree with many poses.
     depth = agrees.sum() / (scene.landmarks[agrees, 2].sum() + 1e-3)
     deviation = math.sqrt(fit.covariance[0, 0] + fit.covariance[1, 1])
-    if agrees.sum() < enough or deviation > min(
+    if not _is_convincing(expected, found, agrees) or deviation > min(
         _MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5
     ):
         return None
     return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan))
+
+
+def _is_convincing(expected: Array, found: Array, agrees: Array) -> bool:
+    visible, count = in_view(expected, MARGIN), agrees.sum()
+    if count < max(LEAST_LANDMARKS, _LEAST_SHARE * visible.sum()):
+        return False
+    # Many that are found and do not agree mean another lens, or a scene that has been rearranged.
+    return bool(count >= _LEAST_SHARE_OF_FOUND * (~np.isnan(found[:, 0])).sum())
+
+
+def spans_the_view(scene: Scene, located: Located) -> bool:
+    """One object that has been moved agrees with itself, so what lies beside it must agree too."""
+    expected, agrees = scene.project(located.motion), ~np.isnan(located.found[:, 0])
+    visible = in_view(expected, MARGIN)
+    columns = expected[visible, 0]
+    beside = (columns < columns[:, None]) | (columns > columns[:, None] + _OBJECT_WIDTH)
+    counts, agreeing = beside.sum(axis=1), (beside & agrees[visible]).sum(axis=1)
+    return not ((counts >= _ENOUGH_BESIDE) & (agreeing < _LEAST_SHARE_BESIDE * counts)).any()

@@ -29,7 +29,7 @@ from region_drosonet_ros.matching.matcher import Evidence, Matcher
 
 # Below this change of its glimpse a view is the same but for noise, and keeps its evidence.
 _SAME_VIEW = 0.03
-_FRAMES_OF_A_SEARCH = 20
+_FRAMES_OF_A_SEARCH, _MOST_EXPECTED = 20, 12
 
 
 class Localizer:
@@ -46,16 +46,11 @@ class Localizer:
         if not 0 <= min_confidence <= 1:
             raise VprError(f'min_confidence must be from 0 to 1, not {min_confidence}.')
         self.map, self.single_frame, self.min_confidence = route_map, single_frame, min_confidence
-        self.min_position_sigma, self.min_yaw_sigma = (
-            defaults.MIN_POSITION_SIGMA,
-            defaults.MIN_YAW_SIGMA,
-        )
-        self.matcher = Matcher(route_map.model, route_map.graph, route_map.site.lens, threads)
-        self._site, self._graph, self._verifier = (
-            route_map.site,
-            route_map.graph,
-            Verifier(route_map),
-        )
+        self.min_position_sigma = defaults.MIN_POSITION_SIGMA
+        self.min_yaw_sigma = defaults.MIN_YAW_SIGMA
+        self._site, self._graph = route_map.site, route_map.graph
+        self.matcher = Matcher(route_map.model, self._graph, self._site.lens, threads)
+        self._verifier = Verifier(route_map)
         self.reset()
 
     @classmethod
@@ -90,8 +85,7 @@ class Localizer:
         self, frame: Decoded, stamp: float | None = None, odometry: Odometry | None = None
     ) -> Match:
         glimpse = Glimpse(frame.view)
-        motion = self._advance(frame.view, stamp, odometry)
-        self._filter.predict(glimpse, self.timeline.stamp, None if motion is None else motion[0, 3])
+        motion = self._predict(frame.view, glimpse, stamp, odometry)
         evidence = self._look(frame.view, glimpse)
         if glimpse.blank or not evidence.is_scene or self.timeline.is_frozen:
             return self._refusal(evidence)
@@ -112,11 +106,14 @@ class Localizer:
         self._tracked: int | None = None
         self._searches_left = 0
 
-    def _advance(self, view: Array, stamp: float | None, odometry: Odometry | None) -> Array | None:
-        """The motion since the last frame, by odometry."""
+    def _predict(
+        self, view: Array, glimpse: Glimpse, stamp: float | None, odometry: Odometry | None
+    ) -> Array | None:
+        """Move the belief on. Gives the motion since the last frame, by odometry."""
         is_continuous, motion = self.timeline.advance(view, stamp, odometry)
         if self.single_frame or not is_continuous:
             self._forget()
+        self._filter.predict(glimpse, self.timeline.stamp, None if motion is None else motion[0, 3])
         return motion
 
     def _look(self, view: Array, glimpse: Glimpse) -> Evidence:
@@ -128,17 +125,21 @@ class Localizer:
         else:
             return self._seen[1]
         expected = self._graph.places_of(self._filter.expected_spots())
-        match = partial(self.matcher.match, view, expected[~self._graph.spare[expected]][:12])
+        match = partial(
+            self.matcher.match, view, expected[~self._graph.spare[expected]][:_MOST_EXPECTED]
+        )
         prior = self._filter.prior()[self._graph.spot_of]
         if not self.matcher.has_dense_check:
             evidence = match()
         elif self.single_frame:
             evidence = best_of_all_turns(match, prior)
+        elif fix := self._verifier.fix:
+            evidence = self._turns.told(match, fix.turn)
         else:
             evidence = self._turns.best(
                 match, prior, lost=lost, moving=self._searches_left == _FRAMES_OF_A_SEARCH
             )
-        evidence = evidence._replace(log_ratios=self._graph.shared(evidence.log_ratios))
+        evidence = evidence._replace(log_ratios=self._graph.pooled(evidence.log_ratios))
         self._seen = glimpse, evidence
         return evidence
 
@@ -154,19 +155,14 @@ class Localizer:
         if not self._verifier.can_verify or self._site.aspect_mismatch(frame.width, frame.height):
             return evidence, []
         prior = self._filter.prior()[self._graph.spot_of]
-        return self._verifier.verify(
-            frame.view,
-            evidence,
-            prior,
-            motion,
-            lambda place: self.matcher.bearing(evidence, place).yaw,
-        )
+        bearing = partial(self.matcher.bearing, evidence)
+        return self._verifier.verify(frame.view, evidence, prior, motion, bearing)
 
     def _believe(self, glimpse: Glimpse, evidence: Evidence) -> Belief:
         self.timeline.mark_usable()
         best_of = self._graph.best_of_spots
         return self._filter.update(
-            glimpse, best_of(evidence.log_ratios), best_of(self._graph.shared(evidence.ranking))
+            glimpse, best_of(evidence.log_ratios), best_of(self._graph.tied(evidence.ranking))
         )
 
     def _choose(
@@ -209,8 +205,6 @@ class Localizer:
     def _follow(self, place: int | None, fix: Fix | None) -> None:
         self._tracked = place
         self._verifier.follow(fix)
-        if fix:
-            self._turns.turn = fix.turn
 
     def _with_pose(self, match: Match, place: int, fix: Fix | None, evidence: Evidence) -> Match:
         if not match.accepted or not self._site.has_pose[place]:
@@ -218,10 +212,8 @@ class Localizer:
         if fix:
             row, covariance = pose.measured(fix)
         else:
-            yaw, floors = (
-                self.matcher.bearing(evidence, place).yaw,
-                (self.min_position_sigma, self.min_yaw_sigma),
-            )
+            yaw = self.matcher.bearing(evidence, place).yaw
+            floors = self.min_position_sigma, self.min_yaw_sigma
             row, covariance = pose.remembered(self.map, place, yaw, match.spread, floors)
         return replace(
             match,

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _SWEEP = [
 ]
 _TRIES_WHILE_LOST = 2
 # A match that no turn need better, as a log likelihood ratio.
-_GOOD_ENOUGH = 10.0
+_GOOD_ENOUGH, _SURELY_A_SCENE = 10.0, 7.0
 # In ranking: what being turned costs for each step, and the lead that takes over from another turn.
 _COST_PER_STEP, _LEAD_IN_ONE_FRAME, _LEAD_OVER_FRAMES = 0.4, 1.0, 6.0
 # For this long after a change, the former turn takes over again as soon as it does better.
@@ -39,7 +40,8 @@ class TurnSearch:
 
     def best(self, match: Matching, prior: Array, *, lost: bool, moving: bool) -> Evidence:
         """Try the held turn and a few others. `prior` is for each place."""
-        held = match(self.turn)
+        match = cache(match)
+        held = self._held(match)
         if _needs_no_turn(held):
             self._leads = {}
             return held
@@ -58,6 +60,18 @@ class TurnSearch:
         self._trial_ends = 0 if is_easy else self._frames + _TRIAL_FRAMES
         self._former, self.turn, self._leads = self.turn, best, {}
         return _discounted(tried[best])
+
+    def told(self, match: Matching, turn: Turn) -> Evidence:
+        """For a turn that is known, as from a verified pose."""
+        self.turn, self._leads = turn, {}
+        return self._held(match)
+
+    def _held(self, match: Matching) -> Evidence:
+        held = match(self.turn)
+        if self.turn == STRAIGHT or held.log_ratios.max() >= _SURELY_A_SCENE:
+            return held
+        # Turned, a banner no longer looks fixed to the camera, and could pass for a scene.
+        return held._replace(is_scene=held.is_scene and match(STRAIGHT).is_scene)
 
     def _others(self, lost: bool, moving: bool) -> list[Turn]:
         self._frames += 1

@@ -12,11 +12,11 @@ from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses, rigid
 from region_drosonet_ros.geometry.landmarks import Scene, contrast
-from region_drosonet_ros.geometry.locating import Located, locate
+from region_drosonet_ros.geometry.locating import Located, locate, spans_the_view
 from region_drosonet_ros.maps.places import Survey
 from region_drosonet_ros.maps.route_graph import NEAR
 from region_drosonet_ros.maps.route_map import Map
-from region_drosonet_ros.matching.matcher import MISS, Evidence
+from region_drosonet_ros.matching.matcher import MISS, Bearing, Evidence
 from region_drosonet_ros.matching.turns import Turn
 
 _CHECKS, _WORTH_CHECKING, _RIVAL_ODDS = 3, 1.0, 0.02
@@ -24,7 +24,7 @@ _SIDEWAYS_GUESSES = 0.0, 0.6, -0.6
 _VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST = 28.0, 4.0, 12.0
 # The mean difference of two views' `_light`: up to here it is the same, from there on another.
 _SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
-_EXPECTATION_MEMORY = 0.8
+_BANDS, _RECENCY_MEMORY = 8, 0.995
 _STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 1.5
 
 
@@ -55,9 +55,10 @@ class Verifier:
         self.reset()
 
     def reset(self) -> None:
-        self._fix: Fix | None = None
+        self.fix: Fix | None = None
         self._last_motion = np.eye(4)
-        self._expectation = 0.0
+        self._recency = 0.0
+        self._light = self._verified_light = np.zeros((_BANDS, 1))
 
     def verify(
         self,
@@ -65,44 +66,45 @@ class Verifier:
         evidence: Evidence,
         prior: Array,
         motion: Array | None,
-        yaw_at: Callable[[int], float],
+        bearing: Callable[[int], Bearing],
     ) -> tuple[Evidence, list[Fix]]:
         """The evidence with the landmarks counted, and the poses found, likeliest first."""
-        image, failed = contrast(view), []
-        tracked = self._track(image, motion)
-        fixes = [tracked] if tracked else []
-        odds = (
-            prior
-            * np.exp(evidence.ranking)
-            * self._checkable
-            * (evidence.log_ratios > _WORTH_CHECKING)
-        )
-        likeliest = int(odds.argmax())
-        least = _RIVAL_ODDS * self._take(odds, tracked.place) if tracked else 0.0
-        checks = _CHECKS
-        while checks and odds[place := int(odds.argmax())] > least:
-            checks -= 1
-            fix = self._search(image, place, yaw_at(place), evidence.turn.pitch)
-            if fix and any(fix.place in self._graph.near(each.place) for each in fixes):
-                odds[place] = 0
-            elif fix:
-                checks = checks if fixes else _CHECKS - 1
-                fixes.append(fix)
-                least = max(least, _RIVAL_ODDS * self._take(odds, fix.place))
-                odds[place] = 0
-            else:
-                failed.append(place)
-                self._take(odds, place)
+        image, self._light = contrast(view), _light(view)
+        odds = prior * np.exp(evidence.ranking) * self._checkable
+        odds[evidence.ranking <= _WORTH_CHECKING] = 0
+        likeliest = int(odds.argmax() if odds.any() else evidence.ranking.argmax())
+
+        def search(place: int) -> Fix | None:
+            return self._search(image, place, bearing(place).yaw, evidence.turn.pitch)
+
+        fixes, failed = self._check(self._track(image, motion), odds, search)
         if fixes:
             return self._confirmed(evidence, fixes, failed), fixes
-        return self._doubted(evidence, view, likeliest), fixes
+        return self._doubted(evidence, likeliest), fixes
 
     def follow(self, fix: Fix | None) -> None:
         """Track from the pose that was accepted, if any."""
         self._last_motion = np.eye(4)
-        if fix and self._fix and self._site.origin[fix.place] == self._site.origin[self._fix.place]:
-            self._last_motion = rigid.between(self._fix.pose, fix.pose)
-        self._fix, self._expectation = fix, 1 if fix else _EXPECTATION_MEMORY * self._expectation
+        if fix and self.fix and self._site.origin[fix.place] == self._site.origin[self.fix.place]:
+            self._last_motion = rigid.between(self.fix.pose, fix.pose)
+        self.fix, self._recency = fix, 1 if fix else _RECENCY_MEMORY * self._recency
+        self._verified_light = self._light if fix else self._verified_light
+
+    def _check(
+        self, tracked: Fix | None, odds: Array, search: Callable[[int], Fix | None]
+    ) -> tuple[list[Fix], list[int]]:
+        """Search the likeliest places until one verifies, and then its close rivals."""
+        fixes, failed, checks = [tracked] if tracked else [], [], _CHECKS
+        least = _RIVAL_ODDS * self._take(odds, tracked.place) if tracked else 0.0
+        while checks and odds[place := int(odds.argmax())] > least:
+            fix, best, checks = search(place), self._take(odds, place), checks - 1
+            if not fix:
+                failed.append(place)
+            elif not any(fix.place in self._graph.near(each.place) for each in fixes):
+                checks = checks if fixes else _CHECKS - 1
+                fixes.append(fix)
+                least = max(least, _RIVAL_ODDS * best)
+        return fixes, failed
 
     def _take(self, odds: Array, place: int) -> float:
         """Clear the odds around a place, and give the best that were there."""
@@ -114,7 +116,8 @@ class Verifier:
         """The frame is on the map. Rivals that were not checked stay in the running."""
         ratios, ranking = evidence.log_ratios.copy(), evidence.ranking.copy()
         own = max(ratios[self._graph.near(fixes[0].place)].max(), 0)
-        ratios[ratios > 0] += _VERIFIED_LOG_RATIO - _UNCHECKED_COST - own
+        rivals = ratios > 0
+        ratios[rivals] = _VERIFIED_LOG_RATIO - _UNCHECKED_COST + np.minimum(ratios[rivals] - own, 0)
         for place in failed:
             ratios[self._graph.near(place)] = ranking[self._graph.near(place)] = MISS
         top = max(ranking.max(), _VERIFIED_LOG_RATIO)
@@ -122,27 +125,20 @@ class Verifier:
             ratios[fix.place], ranking[fix.place] = _VERIFIED_LOG_RATIO, top
         return evidence._replace(log_ratios=ratios, ranking=ranking)
 
-    def _doubted(self, evidence: Evidence, view: Array, place: int) -> Evidence:
+    def _doubted(self, evidence: Evidence, place: int) -> Evidence:
         """Night and snow hide landmarks too, so a failure counts only where they were expected."""
-        place = (
-            place
-            if evidence.log_ratios[place] > _WORTH_CHECKING
-            else int(evidence.ranking.argmax())
-        )
         if not self._checkable[place]:
             return evidence
         taught = self._prepared(int(self._with_landmarks(place, _STAND_IN_SPOTS)[0]))[1]
-        same_light = np.interp(
-            abs(_light(view) - taught).mean(), (_SAME_LIGHT, _OTHER_LIGHT), (1, 0)
-        )
-        cost = _FAILURE_COST * max(float(same_light), self._expectation) * self._checkable
-        return evidence._replace(log_ratios=evidence.log_ratios - cost)
+        recent = self._recency * _sameness(self._light, self._verified_light)
+        cost = _FAILURE_COST * max(_sameness(self._light, taught), recent)
+        return evidence._replace(log_ratios=evidence.log_ratios - cost * self._checkable)
 
     def _track(self, image: Array, motion: Array | None) -> Fix | None:
-        if not self._fix:
+        if not self.fix:
             return None
-        pose = self._fix.pose @ (self._last_motion if motion is None else motion)
-        place = self._nearest(pose, self._fix.place)
+        pose = self.fix.pose @ (self._last_motion if motion is None else motion)
+        place = self._nearest(pose, self.fix.place)
         guesses = [rigid.between(self._pose(place), pose)]
         fix = self._locate(image, place, guesses, close=True) or self._locate(image, place, guesses)
         return self._at_nearest(image, fix, _FAR_SPACINGS * self._site.spacing)
@@ -155,7 +151,9 @@ class Verifier:
         # The turn is the camera's, about its own axes, whichever way it faces on the robot.
         turned = self._survey(place).camera.mount[:3, :3] @ (-pitch, -yaw, 0)
         guesses = (start @ rigid.from_twist((0, y, 0, *turned)) for y in _SIDEWAYS_GUESSES)
-        return self._at_nearest(image, self._locate(image, place, guesses), 0)
+        fix = self._at_nearest(image, self._locate(image, place, guesses), 0)
+        # A tracked pose is spared this: there, what does not agree is just something in the way.
+        return fix if fix and spans_the_view(self._prepared(fix.place)[0], fix.located) else None
 
     def _at_nearest(self, image: Array, fix: Fix | None, beyond: float) -> Fix | None:
         """Measure again from the nearest place, if the fix is more than `beyond` from its own."""
@@ -188,7 +186,8 @@ class Verifier:
         return np.asarray(around[np.argsort(abs(around - place), kind='stable')])
 
     def _pose(self, place: int) -> Array:
-        return rigid.from_pose(self._site.pose[place])
+        taught = self._site.places[place]
+        return np.asarray(rigid.from_pose(taught.pose) @ rigid.planar(*taught.correction))
 
     def _survey(self, place: int) -> Survey:
         survey = self._site.route_at(place).survey
@@ -202,5 +201,11 @@ class Verifier:
 
 
 def _light(view: Array) -> Array:
-    """The brightness of eight bands from top to bottom, which turning hardly changes."""
-    return np.asarray(np.sqrt(cv2.reduce(view.reshape(8, -1), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F)))
+    """The brightness of bands from top to bottom, which turning hardly changes."""
+    return np.asarray(
+        np.sqrt(cv2.reduce(view.reshape(_BANDS, -1), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F))
+    )
+
+
+def _sameness(light: Array, other: Array) -> float:
+    return float(np.interp(abs(light - other).mean(), (_SAME_LIGHT, _OTHER_LIGHT), (1, 0)))

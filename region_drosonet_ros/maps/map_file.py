@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import onnx
@@ -21,13 +22,24 @@ _CHECKSUM_DIGITS = 8
 _HEAD_BYTES = 64
 
 
-def check_writable(path: Path, *, replace: bool) -> None:
+def check_writable(path: Path, *, replace: bool, recordings: Iterable[Path] = ()) -> None:
+    for recording in recordings:
+        # Any file of a bag names the whole of it.
+        whole = recording.parent if (recording.parent / 'metadata.yaml').exists() else recording
+        if path.resolve().is_relative_to(whole.resolve()):
+            raise VprError(
+                f'{path} would be written into the recording {whole}. Choose another with -o.'
+            )
     if path.is_dir():
         raise VprError(f'{path} is a folder. Give the name of the map, such as {path}/map.onnx.')
     if path.exists() and not replace:
         raise VprError(f'{path} exists. Add --force to replace it, or choose another with -o.')
-    if path.exists() and not path.is_file():
-        raise VprError(f'{path} is not a regular file. Choose another with -o.')
+    if path.exists() and not (
+        path.is_file() and (_starts_as_a_map(path) or not path.stat().st_size)
+    ):
+        raise VprError(
+            f'{path} is not a map, and --force replaces only maps. Choose another with -o.'
+        )
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         probe = _temporary_name(path)

@@ -70,6 +70,8 @@ class Place:
     repeats: bool = False
     """It looks the same as the place before, so the two count as one."""
     landmarks: Array = field(default_factory=lambda: NO_LANDMARKS, repr=False)
+    correction: tuple[float, ...] = (0.0, 0.0, 0.0)
+    """x, y and yaw, from `pose` to where it and the neighbours' poses together put the place."""
 
     def view(self) -> Array:
         stored = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)

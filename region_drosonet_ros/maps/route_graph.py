@@ -78,12 +78,13 @@ class RouteGraph:
             return values
         return np.asarray(np.maximum.reduceat(values, self._firsts))
 
-    def shared(self, values: Array) -> Array:
-        """From a value for each place, the highest of those that show the same view."""
-        result = values.copy()
-        for pairs in self.twins, self.lookalikes:
-            np.maximum.at(result, pairs[:, 0], values[pairs[:, 1]])
-        return result
+    def tied(self, values: Array) -> Array:
+        """From a value for each place, the highest among it and its lookalikes."""
+        return _highest(values, self.lookalikes)
+
+    def pooled(self, values: Array) -> Array:
+        """The same, and among its twins too."""
+        return _highest(self.tied(values), self.twins)
 
     def step(self, belief: Array, motion: Array, crossing: float) -> Array:
         """Move by `motion`, the chances of steps from -REACH to REACH. Dead ends leak.
@@ -127,3 +128,9 @@ def _partners(pairs: Array) -> dict[int, list[int]]:
     for spot, partner in np.unique(pairs, axis=0).tolist():
         partners[spot].append(partner)
     return partners
+
+
+def _highest(values: Array, pairs: Array) -> Array:
+    result = values.copy()
+    np.maximum.at(result, pairs[:, 0], values[pairs[:, 1]])
+    return result

@@ -43,6 +43,7 @@ class _Measured(NamedTuple):
     """How far the poses and the images disagree about the motion, in metres and radians."""
     drift: float = 0.0
     """The same for the heading alone, signed, over one step along the route."""
+    correction: tuple[float, ...] = (0.0, 0.0, 0.0)
     lack: str = ''
 
 
@@ -65,7 +66,10 @@ def survey(route: Route, places: list[Place], hints: CameraHints) -> tuple[Route
         survey=Survey(camera, hints.describe(), noise[0], noise[1], camera_noise),
         why_no_landmarks=', '.join(f'{count} had {lack}' for lack, count in lacks.most_common()),
     )
-    return route, [replace(p, landmarks=o.landmarks) for p, o in zip(places, outcomes, strict=True)]
+    return route, [
+        replace(p, landmarks=o.landmarks, correction=o.correction)
+        for p, o in zip(places, outcomes, strict=True)
+    ]
 
 
 def _camera(drive: Drive, route: Route, hints: CameraHints) -> tuple[Camera, float]:
@@ -136,14 +140,18 @@ def _measure(drive: Drive, camera: Camera, place: int) -> _Measured:
     kept = result.inliers.sum(axis=0) >= min(2, len(others))
     if kept.sum() < LEAST_LANDMARKS:
         return _Measured(lack=_NO_TEXTURE)
-    misses = rigid.between(drive.motions(place, others), fit.motions)
+    recorded = drive.motions(place, others)
+    misses = rigid.between(recorded, fit.motions)
     # Poses are often planar, while the robot pitches and rolls.
     x, y, yaw = np.array([rigid.to_planar(miss) for miss in misses[:2]]).T
     drift = np.mean(yaw / np.subtract(others[:2], place))
+    # Each neighbour's pose says where the place is. Its own pose says that it is right here.
+    implied = [rigid.to_planar(each) for each in recorded @ np.linalg.inv(fit.motions)]
+    correction = tuple(np.median([(0, 0, 0), *implied], axis=0).tolist())
     landmarks = np.c_[scene.landmarks[:, :2], fit.nearness, fit.nearness_deviation][kept].astype(
         np.float32
     )
-    return _Measured(landmarks, (np.hypot(x, y).max(), abs(yaw).max()), drift)
+    return _Measured(landmarks, (np.hypot(x, y).max(), abs(yaw).max()), drift, correction)
 
 
 def _checked(drive: Drive, measured: list[_Measured]) -> tuple[list[_Measured], list[float]]:
