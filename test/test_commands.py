@@ -11,7 +11,7 @@ from helpers import rows_of
 from region_drosonet_ros import Localizer
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.teaching.training import estimate_seconds
-from tools.bag_writer import START
+from tools.bag_writer import START, drive_entries, write_bag
 from tools.processes import ROOT
 
 
@@ -59,6 +59,14 @@ def test_localize_gives_what_the_python_api_gives(folder_map, tmp_path, dusk):
         assert (int(row['place']), row['accepted']) == (match.place, str(match.accepted).lower())
         assert float(row['confidence']) == pytest.approx(match.confidence, abs=1e-6)
         assert float(row['offset']) == pytest.approx(match.offset, abs=1e-4)
+
+
+def test_localize_uses_a_bags_odometry_unless_told_not_to(global_map, dusk, tmp_path):
+    frozen = [shot._replace(image=dusk[min(i, 5)].image) for i, shot in enumerate(dusk[:10])]
+    bag = write_bag(tmp_path / 'b', drive_entries(frozen, poses='odom'))
+    for options, last in ([], 'false'), (['--no-odometry'], 'true'):
+        rows = rows_of(run('localize', global_map, bag, *options).stdout)
+        assert [rows[5]['accepted'], rows[9]['accepted']] == ['true', last]
 
 
 def test_another_aspect_ratio_gets_one_warning(folder_map, tmp_path, images):

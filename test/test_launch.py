@@ -27,6 +27,14 @@ def test_only_given_arguments_override_the_file(section, robot, global_map, imag
     assert robot.call(GetParameters, 'get_parameters', request).values[0].double_value == 0.7
 
 
+def test_tf_and_odometry_arguments(robot, global_map):
+    robot.start([*LAUNCH, f'model:={global_map}', 'publish_tf:=true', 'odom_topic:=/wheels'])
+    robot.until(
+        lambda: robot.node.count_subscribers('/wheels') and robot.node.count_publishers('/tf')
+    )
+    assert not robot.node.count_subscribers('/odom')
+
+
 def test_namespace(robot, global_map):
     robot.start([*LAUNCH, f'model:={global_map}', 'namespace:=left', 'use_sim_time:=true'])
     robot.until(lambda: robot.node.count_subscribers('/left/camera/image_raw'))

@@ -1,4 +1,4 @@
-"""Maps that released versions wrote keep their places, their pictures and their answers.
+"""Maps of every format keep their places, their pictures and their answers.
 
 `format_N_PRESET.onnx.xz` has two routes: the first 25 m of `noon` as a bag with poses, and ten
 photos from further on. `format_N_places.csv` is what `info --places` printed for it.
@@ -14,11 +14,12 @@ from conftest import run
 from helpers import rows_of
 
 from region_drosonet_ros import Localizer
+from tools.trials import drive, precision
 
 FIXTURES = Path(__file__).parent / 'maps'
 
 
-@pytest.fixture(scope='module', params=['format_1_robust', 'format_1_paper'])
+@pytest.fixture(scope='module', params=['format_1_robust', 'format_1_paper', 'format_2_robust'])
 def released(request, work):
     path = work / f'{request.param}.onnx'
     path.write_bytes(lzma.decompress((FIXTURES / f'{path.name}.xz').read_bytes()))
@@ -26,7 +27,7 @@ def released(request, work):
 
 
 def test_places_keep_their_numbers_sources_and_poses(released):
-    expected = rows_of((FIXTURES / 'format_1_places.csv').read_text())
+    expected = rows_of((FIXTURES / f'{released.name[:8]}_places.csv').read_text())
     listed = rows_of(run('info', released, '--places').stdout)
     assert [{name: row[name] for name in expected[0]} for row in listed] == expected
 
@@ -52,3 +53,8 @@ def test_second_pass_is_recognised_and_accepted(released, noon, dusk):
 def test_another_site_is_refused(released, elsewhere):
     localizer = Localizer.load(released)
     assert sum(localizer.localize(image).accepted for image in elsewhere) <= 1
+
+
+def test_only_format_2_verifies(released, dusk):
+    result = precision(drive(Localizer.load(released), dusk[:70]))
+    assert (result.verified, result.wrong) == (float('format_2' in released.name), 0)

@@ -10,7 +10,7 @@ from typing import Any
 
 from region_drosonet_ros.maps.map_file import load_map
 from region_drosonet_ros.recordings.pixels import header_stamp
-from tools.bag_writer import START, drive_entries, write_bag
+from tools.bag_writer import START, calibration, drive_entries, write_bag
 from tools.processes import ROOT, command, node_command, running, stay_on_loopback
 from tools.rendered_route import Pass, Route
 
@@ -24,7 +24,7 @@ _PLAY_RATE = 25
 def record(folder: Path) -> tuple[Path, Path]:
     route = Route(ROUTE_METRES)
     first, second = (
-        write_bag(folder / name, drive_entries(route.drive(trip)))
+        write_bag(folder / name, [*calibration(trip), *drive_entries(route.drive(trip))])
         for name, trip in (('demo_route', TEACHING), ('demo_query', SECOND_PASS))
     )
     return first, second

@@ -21,9 +21,13 @@ from region_drosonet_ros.localization.motion import STEPS, Motion
 from region_drosonet_ros.maps.route_graph import REACH, RouteGraph
 
 _EXPECTED_SPOTS, _EXPECTED_FROM = 8, 0.02
-_STEP_CHANGE, _CROSSING, _SHARP_JOIN, _MOST_SHOWN = 0.05, 0.05, 0.0005, 14
-_FIRST_SIGHT = 0.7
-_STANDING_SECONDS, _LOST, _FAIR_ODDS, _SHOWS_ITS_PLACE = 1.0, 0.9, 9, 1.0
+# The change of view that makes a step, and the share of a belief that crosses to another pass.
+_STEP_CHANGE, _CROSSING = 0.05, 0.05
+# For `sharp`: the chance of a new track, and the weight of its first frame.
+_SHARP_JOIN, _FIRST_SIGHT = 0.0005, 0.7
+# Log likelihood ratios: the most that a spot is remembered for, and the least that shows a place.
+_MOST_SHOWN, _SHOWS_ITS_PLACE = 14, 1.0
+_STANDING_SECONDS, _LOST, _FAIR_ODDS = 1.0, 0.9, 9
 _LONGEST_UNSEEN_STEP = REACH / 3
 
 

@@ -18,7 +18,7 @@ _SWEEP = [
     for sign in (1, -1)
 ]
 _TRIES_WHILE_LOST = 2
-# A match that no turn need better, as a log likelihood ratio.
+# Log likelihood ratios: a match that no turn need better, and one that no banner can make.
 _GOOD_ENOUGH, _SURELY_A_SCENE = 10.0, 7.0
 # In ranking: what being turned costs for each step, and the lead that takes over from another turn.
 _COST_PER_STEP, _LEAD_IN_ONE_FRAME, _LEAD_OVER_FRAMES = 0.4, 1.0, 6.0

@@ -93,11 +93,9 @@ class Matcher:
             boost=self._boost(expected, barred),
             unit_weights=unit_weights,
         )
-        fits = (
-            dense_check.summarise(checked[0], checked[1], seen_blocks, self._settings)
-            if checked
-            else None
-        )
+        fits = None
+        if checked:
+            fits = dense_check.summarise(checked[0], checked[1], seen_blocks, self._settings)
         rivals = self._rivals(candidates, fits.whole if fits else votes[candidates])
         values = features(votes, candidates, rivals, fits)
         ratios = np.full(len(votes), MISS)
@@ -144,9 +142,8 @@ class Matcher:
         is_near[self._layout.near(int(candidates[scores.argmax()]))] = True
         is_near = is_near[candidates]
         order: Array = np.lexsort((scores, is_near))
-        return order[
-            : max(len(is_near) - is_near.sum(), min(_LEAST_RIVALS, (len(scores) + 1) // 2))
-        ]
+        least = min(_LEAST_RIVALS, (len(order) + 1) // 2)
+        return order[: max((~is_near).sum(), least)]
 
     def _prepare_turn(self, turn: Turn) -> tuple[Turner, Array, Array]:
         turner = Turner(self._lens, turn)
