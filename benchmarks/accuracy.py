@@ -12,7 +12,7 @@ from region_drosonet_ros.localization.localizer import Localizer
 from region_drosonet_ros.maps.route_graph import NEAR
 
 _ABLATIONS: dict[str, dict[str, Any]] = {
-    'Nothing off': {},
+    'Nothing else': {},
     'Oriented edges (pixels instead)': {'edges': False, 'signed_units': False},
     'Signed units': {'signed_units': False},
     'Jittered views': {'jittered_views': 0},
@@ -30,6 +30,13 @@ def measure(pair: Pair, preset: str = 'robust', **changes: Any) -> tuple[float, 
     correct = abs(error) <= pair.tolerance
     scores = [match.vote if preset == 'paper' else match.confidence for match in matches]
     return float(correct.mean()), precision_recall(correct, np.array(scores)).auc
+
+
+def straight_ahead(pair: Pair, **changes: Any) -> float:
+    """Recall@1 of single frames, with no search over turns."""
+    matcher = Localizer(map_of(pair.reference, size=pair.size, **changes)).matcher
+    places = np.array([matcher.match(view).ranking.argmax() for view in pair.query])
+    return float(np.mean(abs(places - np.arange(len(places))) <= pair.tolerance))
 
 
 def follow(pair: Pair, preset: str = 'robust') -> tuple[float, float, int]:
@@ -57,8 +64,8 @@ def main() -> None:
         return [name, *values[:-1], values[:-1].mean(), values[-1]]
 
     def over_seeds(pair: Pair) -> Array:
-        # Adam takes minutes on a large map.
-        seeds = 1 if arguments.preset == 'paper' and len(pair.reference) > 500 else 3
+        # Adam takes minutes.
+        seeds = 1 if arguments.preset == 'paper' else 3
         results = [measure(pair, arguments.preset, seed=seed) for seed in range(seeds)]
         return np.asarray(np.mean(results, axis=0))
 
@@ -74,10 +81,10 @@ def main() -> None:
     print_table([arguments.preset, *header], accuracy())
     if arguments.preset == 'robust' and not arguments.no_ablation:
         rows = (
-            row(name, np.array([measure(pair, **changes)[0] for pair in pairs]))
+            row(name, np.array([straight_ahead(pair, **changes) for pair in pairs]))
             for name, changes in _ABLATIONS.items()
         )
-        print_table(['Recall@1 without', *header], rows)
+        print_table(['Without turns, and without', *header], rows)
 
 
 if __name__ == '__main__':

@@ -1,5 +1,6 @@
 """The camera model, teaching landmarks, and the pose that they measure."""
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -184,6 +185,13 @@ def test_a_moved_object_gives_no_pose_and_one_in_the_way_costs_none(global_map, 
         s._replace(image=s.image * (np.arange(320) < 220).astype('u1')[:, None]) for s in noon[3:40]
     ]
     assert precision(drive(localizer, noon[:3] + hidden)).verified > 0.9
+
+
+def test_every_frame_of_a_slow_robot_shares_landmarks(route):
+    taught = itertools.islice(route.drive(replace(NOON, rate=30)), 150)
+    route_map = teach(recorded(taught, calibration()), reading=Reading(every_frame=True))
+    assert sum(len(place.landmarks) > 0 for place in route_map.site.places) < 75
+    assert_measured(route_map, itertools.islice(route.drive(replace(DUSK, rate=10)), 35))
 
 
 def test_a_map_of_three_places_verifies(noon, dusk):

@@ -24,6 +24,8 @@ _GOOD_ENOUGH, _SURELY_A_SCENE = 10.0, 7.0
 _COST_PER_STEP, _LEAD_IN_ONE_FRAME, _LEAD_OVER_FRAMES = 0.4, 1.0, 6.0
 # For this long after a change, the former turn takes over again as soon as it does better.
 _TRIAL_FRAMES = 8
+# With no later frame to put a choice right, straight ahead is given up less readily.
+_GOOD_ENOUGH_ALONE, _LEAD_OF_ALL_TURNS = 7.0, 3.0
 _DOUBT = 0.5
 
 Matching = Callable[[Turn], Evidence]
@@ -42,7 +44,7 @@ class TurnSearch:
         """Try the held turn and a few others. `prior` is for each place."""
         match = cache(match)
         held = self._held(match)
-        if _needs_no_turn(held):
+        if held.log_ratios.max() >= _GOOD_ENOUGH or not held.is_scene:
             self._leads = {}
             return held
         if lost:  # The belief may be wrong just because the turn is.
@@ -92,15 +94,11 @@ class TurnSearch:
 
 def best_of_all_turns(match: Matching, prior: Array) -> Evidence:
     straight = match(STRAIGHT)
-    if _needs_no_turn(straight):
+    if straight.log_ratios.max() >= _GOOD_ENOUGH_ALONE or not straight.is_scene:
         return straight
     best = max(map(match, _SWEEP), key=lambda evidence: _merit(evidence, prior))
-    is_better = _merit(best, prior) > _merit(straight, prior) + _LEAD_IN_ONE_FRAME
+    is_better = _merit(best, prior) > _merit(straight, prior) + _LEAD_OF_ALL_TURNS
     return _discounted(best) if is_better else straight
-
-
-def _needs_no_turn(evidence: Evidence) -> bool:
-    return bool(evidence.log_ratios.max() >= _GOOD_ENOUGH or not evidence.is_scene)
 
 
 def _merit(evidence: Evidence, prior: Array) -> float:

@@ -29,6 +29,7 @@ _SMALL_MISS, _WORST_USUAL_MISS = (0.1, math.radians(2)), (0.15, math.radians(2.5
 _WORST_MISS_OF_TRAVEL = 0.1
 
 _NO_POSE, _NO_TRAVEL = 'no pose', 'too little travel around them'
+_REPEAT = 'the view of the place before, whose landmarks serve'
 _NO_TEXTURE, _ODD_POSE = 'too few corners seen again', 'a pose that the images contradict'
 _POSES_WRONG = 'the images do not move as the poses say. Check the pose source and its clock'
 
@@ -48,10 +49,11 @@ class _Measured(NamedTuple):
 
 
 def survey(route: Route, places: list[Place], hints: CameraHints) -> tuple[Route, list[Place]]:
-    posed = [index for index, place in enumerate(places) if not np.isnan(place.pose[0])]
+    unfit = [_NO_POSE if np.isnan(p.pose[0]) else _REPEAT if p.repeats else '' for p in places]
+    posed = [index for index, lack in enumerate(unfit) if not lack]
     try:
         if len(posed) < 2:
-            raise _NoLandmarksError('only one place has a pose' if posed else NO_POSES)
+            raise _NoLandmarksError('only one spot has a pose' if posed else NO_POSES)
         drive = Drive([places[index] for index in posed])
         camera, camera_noise = _camera(drive, route, hints)
         results = parallel_map(lambda place: _measure(drive, camera, place), range(len(posed)))
@@ -59,7 +61,7 @@ def survey(route: Route, places: list[Place], hints: CameraHints) -> tuple[Route
     except _NoLandmarksError as reason:
         return replace(route, why_no_landmarks=str(reason)), places
     by_index = dict(zip(posed, measured, strict=True))
-    outcomes = [by_index.get(index, _Measured(lack=_NO_POSE)) for index in range(len(places))]
+    outcomes = [by_index.get(index, _Measured(lack=lack)) for index, lack in enumerate(unfit)]
     lacks = Counter(each.lack for each in outcomes if each.lack)
     route = replace(
         route,
