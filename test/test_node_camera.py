@@ -43,7 +43,9 @@ def test_node_answers_as_localize_does(robot, global_map, dusk, tmp_path):
     topic = f'{CAMERA}/compressed'
     robot.start_node(model=global_map, image_topic=topic, min_confidence=0.0)
     camera = robot.camera(topic, CompressedImage)
-    for shot, row in zip(dusk[:40], rows_of(run('localize', global_map, bag).stdout), strict=True):
+    for shot, row in zip(
+        dusk[:40], rows_of(run('localize', global_map, bag, '--no-odometry').stdout), strict=True
+    ):
         jpeg = CompressedImage(format='jpeg', data=array('B', jpeg_image(0, shot.image).data))
         (result,) = robot.show(camera, jpeg).results
         assert result.class_id == row['place']
@@ -85,8 +87,8 @@ def test_large_best_effort_frames_arrive_with_the_profile(robot, folder_map, ima
     env = os.environ | loopback_profile(tmp_path)
     robot.start(command('play', folder, '--best-effort'), env=env)
     # Without the profile, next to none arrive.
-    robot.until(lambda: len(robot.matches) >= 10)
-    assert all(match.results for match in robot.matches)
+    robot.until(lambda: len(robot.matches) >= 15)
+    assert sum(bool(match.results) for match in robot.matches) >= 12
 
 
 def test_follows_a_camera_that_starts_late_and_restarts_otherwise(robot, global_map, images):

@@ -25,7 +25,7 @@ _VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST = 28.0, 4.0, 12.0
 # The mean difference of two views' `_light`: up to here it is the same, from there on another.
 _SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
 _BANDS, _RECENCY_MEMORY = 8, 0.995
-_STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 1.5
+_STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 0.75
 
 
 class Fix(NamedTuple):
