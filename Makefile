@@ -17,4 +17,4 @@ lint: setup
 	$(PYTHON_IN_VENV) -m mypy
 
 test: lint
-	$(PYTHON_IN_VENV) -m pytest
+	OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(PYTHON_IN_VENV) -m pytest

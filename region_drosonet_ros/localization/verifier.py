@@ -24,7 +24,9 @@ _SIDEWAYS_GUESSES = 0.0, 0.6, -0.6
 _VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST = 28.0, 4.0, 12.0
 # The mean difference of two views' `_light`: up to here it is the same, from there on another.
 _SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
-_BANDS, _RECENCY_MEMORY = 8, 0.995
+_BANDS = 8
+# For the share of recent frames that were verified. A lucky one at night must not raise hopes.
+_RECENCY_RATE = 0.05
 _STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 0.75
 
 
@@ -87,7 +89,8 @@ class Verifier:
         self._last_motion = np.eye(4)
         if fix and self.fix and self._site.origin[fix.place] == self._site.origin[self.fix.place]:
             self._last_motion = rigid.between(self.fix.pose, fix.pose)
-        self.fix, self._recency = fix, 1 if fix else _RECENCY_MEMORY * self._recency
+        self.fix = fix
+        self._recency += _RECENCY_RATE * (bool(fix) - self._recency)
         self._verified_light = self._light if fix else self._verified_light
 
     def _check(
