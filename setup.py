@@ -1,9 +1,16 @@
+import sys
 from glob import glob
 
 from setuptools import find_packages, setup
 
 NAME = 'region_drosonet_ros'
 COMMANDS = ('train', 'edit', 'localize', 'evaluate', 'info', 'play', 'vpr_node')
+# colcon keeps its scripts in the package's own folder. A wheel's land on the PATH, where `info`
+# and `play` would hide other programs.
+if {'bdist_wheel', 'editable_wheel', 'dist_info'} & set(sys.argv):
+    SCRIPTS = [f'region-drosonet = {NAME}.cli.main:main']
+else:
+    SCRIPTS = [f'{name} = {NAME}.cli.main:script' for name in COMMANDS]
 
 setup(
     name=NAME,
@@ -24,15 +31,17 @@ setup(
     install_requires=[
         'backports.zstd; python_version < "3.14"',
         'matplotlib',
+        'mcap',
         'numpy',
         'onnx',
         'onnxruntime',
         'opencv-python-headless',
         'pillow',
-        'rosbags>=0.11',
+        'pymap3d',
+        'rosbags>=0.11.7',
         'ruamel.yaml',
         'tqdm',
     ],
     extras_require={'test': ['pytest']},
-    entry_points={'console_scripts': [f'{name} = {NAME}.cli.main:script' for name in COMMANDS]},
+    entry_points={'console_scripts': SCRIPTS},
 )

@@ -27,5 +27,5 @@ def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> I
 
 
 def progress(items: Iterable[Item], label: str, total: int | None = None) -> Iterable[Item]:
-    """Show a bar on stderr if that is a terminal and the work takes a while."""
-    return tqdm(items, desc=label, total=total, disable=None, leave=False, delay=0.5)
+    """Show a bar on stderr if that is a terminal."""
+    return tqdm(items, desc=label, total=total, disable=None, leave=False)

@@ -136,9 +136,9 @@ class Robot(ExitStack):
         )
         return self.call(SetParameters, 'set_parameters', request).results[0]
 
-    def change(self, label):
+    def change(self, label='', number=0):
         request = ChangeState.Request()
-        request.transition.label = label
+        request.transition.label, request.transition.id = label, number
         return self.call(ChangeState, 'change_state', request).success
 
     def state(self):

@@ -1,5 +1,7 @@
 import os
 import re
+import resource
+import signal
 import subprocess
 import sys
 
@@ -12,7 +14,7 @@ from region_drosonet_ros import Localizer
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.teaching.training import estimate_seconds
 from tools.bag_writer import START, drive_entries, write_bag
-from tools.processes import ROOT
+from tools.processes import ROOT, command, running
 
 
 def run_without(module, *arguments):
@@ -112,3 +114,25 @@ def test_only_large_paper_jobs_are_expected_to_be_long():
     assert estimate_seconds(PRESETS['paper'], 10_000) > 1800
     assert estimate_seconds(PRESETS['paper'], 200) < 30
     assert estimate_seconds(PRESETS['robust'], 50_000) == 0
+
+
+@pytest.mark.parametrize('megabytes', [400, 600, 750, 900])
+def test_little_address_space_finishes_or_ends_with_one_line(megabytes, folder):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (megabytes * 10**6,) * 2)
+
+    done = subprocess.run(
+        command('train', folder), capture_output=True, cwd=ROOT, timeout=60, preexec_fn=limit
+    )
+    assert (done.returncode, len(done.stderr.splitlines())) in ((0, 0), (1, 1)), done.stderr
+
+
+def test_a_hang_up_leaves_no_unpacked_bag(tmp_path, noon):
+    bag = write_bag(tmp_path / 'b', drive_entries(noon), compression='file')
+    (scratch := tmp_path / 'scratch').mkdir()
+    with running(command('train', bag), env=os.environ | {'TMPDIR': str(scratch)}) as process:
+        while not list(scratch.glob('*/*.mcap')):
+            assert process.poll() is None
+        process.send_signal(signal.SIGHUP)
+        assert process.wait(30) == 130
+    assert not list(scratch.iterdir())

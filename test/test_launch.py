@@ -1,5 +1,7 @@
 """Runs wherever `ros2 launch` can find the installed package."""
 
+import os
+
 import pytest
 
 from tools.processes import ROOT
@@ -40,3 +42,28 @@ def test_namespace(robot, global_map):
     robot.until(lambda: robot.node.count_subscribers('/left/camera/image_raw'))
     assert robot.node.count_publishers('/left/vpr/match') == 1
     assert robot.node.count_subscribers('/clock') == 1
+
+
+def test_a_scoped_include_leaks_nothing_either_way(robot, global_map, tmp_path):
+    """The second include is that of docs/node.md, under a parent with arguments of its own."""
+    (tmp_path / 'parent.launch.yaml').write_text(f"""
+launch:
+- include:
+    file: {LAUNCH[-1]}
+    arg: [{{name: autostart, value: 'false'}}]
+- arg: {{name: params_file, default: of_nav2.yaml}}
+- log: {{message: 'parent has $(var params_file)'}}
+- let: {{name: model, value: standard}}
+- group:
+    forwarding: false
+    children:
+    - include:
+        file: {LAUNCH[-1]}
+        arg: [{{name: model, value: {global_map}}}, {{name: namespace, value: left}}]
+""")
+    robot.start(
+        [*LAUNCH[:2], str(tmp_path / 'parent.launch.yaml')],
+        env=os.environ | {'PYTHONUNBUFFERED': '1'},
+    )
+    robot.until(lambda: robot.node.count_subscribers('/left/camera/image_raw'))
+    assert 'parent has of_nav2.yaml' in robot.log

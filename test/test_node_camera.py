@@ -152,3 +152,17 @@ def test_two_namespaced_nodes_serve_two_cameras(robot, global_map, images):
     rear = robot.camera('/rear', reliability=BEST_EFFORT)
     assert robot.place(rear, images[60][::2, ::2], back) == 60
     assert {match.results[0].class_id for match in front} == {'3'}
+
+
+def test_two_publishers_are_reported(robot, global_map, images):
+    robot.start_node(model=global_map)
+    cameras = robot.camera(), robot.camera()
+    robot.node.create_timer(0.2, lambda: cameras[0].publish(image_message(images[0], 1)))
+    assert '/robot, /robot' in robot.diagnosis('2 publishers')['message']
+
+
+def test_a_namespaced_node_keeps_its_maps_transport(robot, noon, tmp_path):
+    bag = write_bag(tmp_path / 'b', drive_entries(noon[:9], poses=None, jpeg=True))
+    run('train', bag)
+    robot.start_node('-r', '__ns:=/left')
+    assert robot.until(lambda: robot.node.count_subscribers('/left/camera/image_raw/compressed'))

@@ -172,3 +172,13 @@ def test_demo(tmp_path):
     demo = [sys.executable, '-m', 'tools.demo', '--map', tmp_path / 'demo.onnx']
     output = subprocess.run(demo, capture_output=True, text=True, cwd=ROOT, check=True).stdout
     assert int(re.search(r'(\d+)%$', output)[1]) >= 95
+
+
+def test_an_invalid_transition_by_id_is_refused(robot, global_map):
+    robot.start_node(model=global_map, autostart='false')
+    activate, configure = 3, 1
+    assert not robot.change(number=activate)
+    assert not robot.change(number=200)
+    assert robot.change(number=configure)
+    assert robot.change(number=activate)
+    robot.stop()

@@ -120,6 +120,7 @@ def test_twelve_bit_png(images):
     ('frame', 'cause'),
     [
         (raw_image(1, np.ones((4, 4), np.uint16), '16UC1'), 'depth'),
+        (compressed('zstd', b'x'), 'zstd'),
         (raw_image(1, np.ones((4, 4), np.float32), '32FC1'), 'depth'),
         (compressed('16UC1; compressedDepth png', b'x'), 'depth'),
         (compressed('h264', b'x'), 'H.264'),
@@ -127,7 +128,7 @@ def test_twelve_bit_png(images):
 )
 def test_depth_and_video_are_named(frame, cause):
     with pytest.raises(NotACameraError, match=cause):
-        decode_message(frame)
+        decode_message(frame, '/d435/Depth_0/image')
 
 
 @pytest.mark.parametrize('side', [9_000, 12_000, 60_000])

@@ -92,7 +92,7 @@ def test_bad_stamps_scramble_nothing(stamps, make_bag):
     ('motion', 'spacing', 'frames'),
     [
         (lambda t: (t, 0, 0), 3, [0, 3, 6]),
-        (lambda t: (min(t, 2.5), 0, 0), None, [0, 1, 2]),
+        (lambda t: (t / 5, 0, 0), None, [0, 3, 6]),
         (lambda t: (0, 0, 3 + 0.14 * t), None, [0, 2, 4, 6]),
     ],
 )

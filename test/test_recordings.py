@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 from conftest import run, write_folder
-from helpers import chosen
+from helpers import chosen, write_video
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -109,12 +109,7 @@ def test_truncated_bag_gets_the_repair_command(storage, repair, tmp_path, images
 
 
 def test_video(tmp_path, images):
-    writer = cv2.VideoWriter(
-        str(tmp_path / 'a.AVI'), cv2.VideoWriter_fourcc(*'MJPG'), 5, (320, 240)
-    )
-    for image in images[:4]:
-        writer.write(image)
-    writer.release()
+    write_video(tmp_path / 'a.AVI', images[:4])
     _, places = chosen(tmp_path / 'a.AVI', every_frame=True)
     assert [place.stamp for place in places] == pytest.approx([0, 0.2, 0.4, 0.6])
     assert cv2.absdiff(places[2].view(), view_of(images[2])).mean() < 3
@@ -184,7 +179,7 @@ def test_too_many_places_are_refused(folder):
         ('ubiquity_aruco_images', None, 1),
         ('roboto_tiny', None, 'several cameras'),
         ('ctu_compressed_depth', None, 'is depth'),
-        ('lichtblick_json_mcap', None, 'not a ROS 2 bag'),
+        ('lichtblick_json_mcap', None, 'not a ROS bag'),
         ('rosbagsrs_placeholder_db3', '/test/sensor_msgs/image', 'can be decoded'),
         ('rosbagsrs_placeholder_mcap', '/test/sensor_msgs/compressed_image', 'can be decoded'),
     ],

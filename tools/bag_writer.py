@@ -52,15 +52,26 @@ def pose(x: float, y: float, yaw: float) -> Any:
     return message('geometry_msgs/Pose', message('geometry_msgs/Point', x, y, 0.0), turn(yaw))
 
 
-def odometry(stamp: float, x: float, y: float, yaw: float) -> Any:
+def odometry(stamp: float, x: float, y: float, yaw: float, frame_id: str = 'odom') -> Any:
     still = message('geometry_msgs/Vector3', 0.0, 0.0, 0.0)
     twist = message('geometry_msgs/Twist', still, still)
     return message(
         'nav_msgs/Odometry',
-        header(stamp, 'odom'),
+        header(stamp, frame_id),
         'base_link',
         message('geometry_msgs/PoseWithCovariance', pose(x, y, yaw), np.zeros(36)),
         message('geometry_msgs/TwistWithCovariance', twist, np.zeros(36)),
+    )
+
+
+def gps_fix(stamp: float, east: float, north: float, status: int = 0) -> Any:
+    """Metres from 48 degrees north, 11 east."""
+    fix, degrees = (
+        message('sensor_msgs/NavSatStatus', status, 1),
+        (48 + north / 111_190, 11 + east / 74_625),
+    )
+    return message(
+        'sensor_msgs/NavSatFix', header(stamp, 'gps'), fix, *degrees, math.nan, np.zeros(9), 0
     )
 
 

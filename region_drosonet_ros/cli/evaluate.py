@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.report:
         importlib.import_module('matplotlib')  # Missing? Say so before the work.
         arguments.report.mkdir(parents=True, exist_ok=True)
-    with open_recording(arguments.recording, arguments.topic) as recording:
+    with open_recording(arguments.recording, arguments.topic, options.span(arguments)) as recording:
         recording.with_odometry = not arguments.no_odometry
         try:
             truth = find_ground_truth(

@@ -32,6 +32,8 @@ _COLUMNS = (
     'z',
     'yaw',
     'label',
+    'latitude',
+    'longitude',
 )
 
 
@@ -91,6 +93,11 @@ def _describe_route(site: 'Site', number: int) -> list[str]:
     return [
         *lines,
         f'  poses    from {route.pose_source}, in the frame {route.frame_id}'
+        + (
+            ', east and north of {:.8f}, {:.8f}'.format(*route.gps_origin)
+            if route.gps_origin
+            else ''
+        )
         + (f'; missing for {without_pose} places' if without_pose else ''),
         f'  length   {np.nansum(site.steps[members[:-1]]):.1f} m',
         _describe_landmarks(site, number),
@@ -136,4 +143,5 @@ def _place_rows(site: 'Site') -> Iterator[list[object]]:
             options.Text(route.frame_id if known else ''),
             *(f'{value:.4f}' if known else '' for value in (*place.pose[:3], heading)),
             options.Text(place.label),
+            *('' if math.isnan(value) else f'{value:.8f}' for value in place.degrees),
         ]

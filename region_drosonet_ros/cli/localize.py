@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> None:
     from region_drosonet_ros.recordings.opening import open_recording
 
     localizer = options.load_localizer(arguments)
-    with open_recording(arguments.recording, arguments.topic) as recording:
+    with open_recording(arguments.recording, arguments.topic, options.span(arguments)) as recording:
         recording.with_odometry = not arguments.no_odometry
         rows = (
             (

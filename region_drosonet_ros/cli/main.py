@@ -3,6 +3,7 @@
 import argparse
 import io
 import os
+import resource
 import signal
 import sys
 import warnings
@@ -10,12 +11,17 @@ from pathlib import Path
 
 from region_drosonet_ros.cli import edit, evaluate, info, localize, play, train, vpr_node
 from region_drosonet_ros.errors import VprError
+from region_drosonet_ros.signals import ending_signals
 
 _COMMANDS = {
     command.__name__.rpartition('.')[2]: command
     for command in (train, edit, localize, evaluate, info, play, vpr_node)
 }
-_ROS_MODULES = ('rclpy', 'cv_bridge', 'std_srvs')
+_ROS_MODULES = ('rclpy', 'std_srvs')
+# Bytes of address space that the libraries reserve, and that each worker thread does.
+_LIBRARIES_SPACE, _THREAD_SPACE = 550e6, 90e6
+# How OpenCV, onnxruntime and Python's threads say that they got no memory.
+_NO_MEMORY = 'bad_alloc', 'Insufficient memory', 'Failed to allocate', "can't start new thread"
 
 
 def main(argv: list[str] | None = None) -> int:
@@ -28,8 +34,10 @@ def main(argv: list[str] | None = None) -> int:
     warnings.filterwarnings('ignore', module='PIL')  # Our own size limit is stricter.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors='backslashreplace')
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in ending_signals():
+        signal.signal(number, signal.default_int_handler)
     try:
+        _check_address_space()
         arguments.run(arguments)
         sys.stdout.flush()
     except KeyboardInterrupt:
@@ -43,6 +51,10 @@ def main(argv: list[str] | None = None) -> int:
         return _fail(f'{error.filename}: {error.strerror}' if error.filename else str(error))
     except VprError as error:
         return _fail(str(error))
+    except Exception as error:
+        if not isinstance(error, MemoryError) and not any(s in str(error) for s in _NO_MEMORY):
+            raise
+        return _fail('Out of memory. Use fewer places, or raise `ulimit -v` if it is set.')
     return 0
 
 
@@ -53,7 +65,7 @@ def script() -> int:
 
 def _parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
-        prog='region_drosonet_ros', description='Visual place recognition for ROS 2.'
+        prog='region-drosonet', description='Visual place recognition for ROS 2.'
     )
     commands = parser.add_subparsers(required=True, metavar='COMMAND')
     for name, command in _COMMANDS.items():
@@ -69,6 +81,21 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         subparser.set_defaults(run=command.run)
     split = argv.index('--ros-args') if '--ros-args' in argv else len(argv)
     return parser.parse_args(argv[:split], argparse.Namespace(ros_arguments=argv[split:]))
+
+
+def _check_address_space() -> None:
+    """With too little, OpenBLAS waits for ever and other libraries abort."""
+    from region_drosonet_ros.work import WORKERS
+
+    limit, needed = (
+        resource.getrlimit(resource.RLIMIT_AS)[0],
+        _LIBRARIES_SPACE + WORKERS * _THREAD_SPACE,
+    )
+    if 0 <= limit < needed:
+        raise VprError(
+            f'`ulimit -v` allows {limit / 1e6:.0f} MB of address space. The libraries use far less '
+            f'memory, but reserve {needed / 1e6:.0f} MB: raise the limit.'
+        )
 
 
 def _missing_module(name: str) -> str:

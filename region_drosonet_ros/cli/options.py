@@ -13,7 +13,9 @@ from region_drosonet_ros.errors import VprError
 
 if TYPE_CHECKING:
     from region_drosonet_ros.localization.localizer import Localizer
-    from region_drosonet_ros.recordings.recording import PoseOptions, Recording
+    from region_drosonet_ros.recordings.frame import Span
+    from region_drosonet_ros.recordings.frame_poses import PoseOptions
+    from region_drosonet_ros.recordings.recording import Recording
     from region_drosonet_ros.teaching.teacher import Reading
 
 RECORDING_HELP = 'a bag, a folder of images or a video file'
@@ -39,30 +41,51 @@ def add_topic(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('--topic', metavar='T', help='the camera topic, if a bag has several')
 
 
+def add_span(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add('--start', type=number(float, 0), default=0, metavar='S', help='skip the first S seconds')
+    add('--end', type=number(float, 0), default=math.inf, metavar='S', help='stop at S seconds')
+
+
+def span(arguments: argparse.Namespace) -> 'Span':
+    from region_drosonet_ros.recordings.frame import Span
+
+    if arguments.end < arguments.start:
+        raise VprError('--end lies before --start.')
+    return Span(arguments.start, arguments.end)
+
+
 def add_pose_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group('poses')
-    group.add_argument(
+    add = group.add_mutually_exclusive_group().add_argument
+    add('--poses', type=path, metavar='FILE', help='a TUM, KITTI or CSV file of poses')
+    add(
         '--pose-source',
         default='auto',
         metavar='S',
-        help='auto (TF, then odometry; the default), tf, none, or a pose topic',
+        help='auto (TF, then odometry, then GPS; the default), none, or a topic',
     )
-    for option, frame in ('--map-frame', defaults.MAP_FRAME), ('--base-frame', defaults.BASE_FRAME):
-        group.add_argument(option, default=frame, metavar='F', help='default: %(default)s')
+    add = group.add_argument
+    add(
+        '--map-frame',
+        metavar='F',
+        help=f'the global frame (in a bag, by default {defaults.MAP_FRAME})',
+    )
+    add('--base-frame', default=defaults.BASE_FRAME, metavar='F', help='default: %(default)s')
 
 
 def pose_options(arguments: argparse.Namespace) -> 'PoseOptions':
-    from region_drosonet_ros.recordings.recording import PoseOptions
+    from region_drosonet_ros.recordings.frame_poses import PoseOptions
 
-    return PoseOptions(arguments.pose_source, arguments.map_frame, arguments.base_frame)
+    return PoseOptions(
+        arguments.pose_source, arguments.map_frame, arguments.base_frame, arguments.poses
+    )
 
 
 def add_reading_options(parser: argparse.ArgumentParser) -> None:
     add_topic(parser)
-    add = parser.add_argument
-    add('--start', type=number(float, 0), default=0, metavar='S', help='skip the first S seconds')
-    add('--end', type=number(float, 0), default=math.inf, metavar='S', help='stop at S seconds')
-    add(
+    add_span(parser)
+    parser.add_argument(
         '--fov',
         type=number(float, 5, 170),
         metavar='DEGREES',
@@ -73,22 +96,19 @@ def add_reading_options(parser: argparse.ArgumentParser) -> None:
         '--spacing',
         type=number(float, 0.001),
         metavar='M',
-        help=f'metres between places, in a bag with poses (default: {defaults.SPACING})',
+        help=f'metres between places, given poses (default: {defaults.SPACING})',
     )
     add('--every-frame', action='store_true', help='make every usable frame a place')
     add_pose_options(parser)
 
 
 def reading(arguments: argparse.Namespace) -> 'Reading':
-    from region_drosonet_ros.recordings.recording import Span
     from region_drosonet_ros.teaching.teacher import Reading
 
-    if arguments.end < arguments.start:
-        raise VprError('--end lies before --start.')
     return Reading(
         topic=arguments.topic,
         poses=pose_options(arguments),
-        span=Span(arguments.start, arguments.end),
+        span=span(arguments),
         spacing=arguments.spacing,
         every_frame=arguments.every_frame,
         field_of_view=arguments.fov and math.radians(arguments.fov),
@@ -99,6 +119,7 @@ def add_localizer_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument('map', type=path, metavar='MAP', help='a map made by train')
     parser.add_argument('recording', type=path, metavar='RECORDING', help=RECORDING_HELP)
     add_topic(parser)
+    add_span(parser)
     parser.add_argument('--single-frame', action='store_true', help='turn the sequence filter off')
     parser.add_argument('--no-odometry', action='store_true', help="ignore a bag's odometry")
     parser.add_argument(
@@ -123,6 +144,8 @@ def warn(message: str) -> None:
 
 
 def warn_of_skipped(recording: 'Recording') -> None:
+    for note in recording.notes:
+        warn(f'{recording.path.name}: {note}.')
     if recording.undecodable:
         warn(f'skipped {recording.undecodable} undecodable frames')
 

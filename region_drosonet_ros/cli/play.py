@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar='HZ',
         help=f'default: as recorded, or {1 / defaults.FRAME_PERIOD:g} for a folder',
     )
+    options.add_span(parser)
     add('--best-effort', action='store_true', help='publish best-effort, not reliably')
 
 
@@ -40,6 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
             recording = stack.enter_context(open_recording(arguments.recording, arguments.topic))
         except NoSuchTopicError:
             recording = stack.enter_context(open_recording(arguments.recording))
+        recording.span = options.span(arguments)
         play(
             recording,
             arguments.topic or recording.topic or defaults.IMAGE_TOPIC,

@@ -1,5 +1,6 @@
 """Poses as rows of (x, y, z, qx, qy, qz, qw), with NaN for a pose that is not known."""
 
+import math
 import re
 
 import numpy as np
@@ -9,8 +10,8 @@ from region_drosonet_ros.arrays import Array
 ROUTE_FRAME = 'vpr_route'
 """The frame of poses from odometry, whose own frame starts anew at each boot."""
 UNKNOWN = np.full(7, np.nan)
-_HOLD_SECONDS = 0.2
-_MAX_GAP_SECONDS, _MAX_GAP_METRES = 2.0, 1.0
+_HOLD_SECONDS, _HOLD_METRES = 0.2, 0.1
+_MAX_GAP_SECONDS, _MAX_GAP_METRES, _MAX_GAP_RADIANS = 2.0, 1.0, 0.5
 
 
 def odometry_frame(origin: int) -> str:
@@ -38,21 +39,36 @@ def compose(outer: Array, inner: Array) -> Array:
 
 def interpolate(times: Array, poses: Array, at: Array) -> Array:
     """The poses at the times `at`; unknown beyond the samples, and where they have a hole."""
-    if len(times) == 1:
-        return np.repeat(poses, len(at), axis=0)
+    if len(times) < 2:
+        return np.tile(UNKNOWN, (len(at), 1))
     after = np.clip(np.searchsorted(times, at), 1, len(times) - 1)
     start, end = poses[after - 1], poses[after]
-    gap = times[after] - times[after - 1]
-    share = np.clip((at - times[after - 1]) / np.maximum(gap, 1e-9), 0, 1)[:, None]
+    gap = np.maximum(times[after] - times[after - 1], 1e-9)
+    share = np.clip((at - times[after - 1]) / gap, 0, 1)[:, None]
+    metres, radians = distance(start, end), rotation_between(start, end)
+    hole = (gap > _MAX_GAP_SECONDS) & ((metres > _MAX_GAP_METRES) | (radians > _MAX_GAP_RADIANS))
     # q and -q are one rotation: take the short way round.
     end[(start[:, 3:] * end[:, 3:]).sum(axis=1) < 0, 3:] *= -1
     result: Array = start + share * (end - start)
     result[:, 3:] /= np.linalg.norm(result[:, 3:], axis=1, keepdims=True)
-    nearest_sample = np.minimum(abs(at - times[after - 1]), abs(at - times[after]))
-    outside = (at < times[0]) | (at > times[-1])
-    hole = (gap > _MAX_GAP_SECONDS) & (distance(start, end) > _MAX_GAP_METRES)
-    result[(outside | hole) & (nearest_sample > _HOLD_SECONDS)] = np.nan
+    away = np.minimum(abs(at - times[after - 1]), abs(at - times[after]))
+    is_far = (away > _HOLD_SECONDS) | (away * metres / gap > _HOLD_METRES)
+    result[((at < times[0]) | (at > times[-1]) | hole) & is_far] = np.nan
     return result
+
+
+def headed(positions: Array, baseline: float) -> Array:
+    """Poses that face along the way, judged over `baseline` metres. Unknown if it is shorter."""
+    marks: list[int] = []
+    points = positions[:, :2].tolist()
+    for index in np.flatnonzero(~np.isnan(positions[:, 0])).tolist():
+        if not marks or math.dist(points[index], points[marks[-1]]) >= baseline:
+            marks.append(index)
+    if len(marks) < 2:
+        return np.tile(UNKNOWN, (len(positions), 1))
+    east, north = np.gradient(positions[marks, :2], axis=0).T
+    half = np.interp(np.arange(len(points)), marks, np.unwrap(np.arctan2(north, east))) / 2
+    return np.column_stack([positions, 0 * half, 0 * half, np.sin(half), np.cos(half)])
 
 
 def distance(first: Array, second: Array) -> Array:

@@ -1,5 +1,6 @@
 """The view: the small grey image that everything after the camera works on."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -63,16 +64,22 @@ def shrink(pixels: Array, to_grey: int | None) -> Array:
 
 
 def _eight_bits(view: Array) -> Array:
-    """Sensors put 10, 12 or 14 bits in 16-bit pixels, and no message says how many."""
-    brightest = int(view.max())
-    depth = next(bits for bits in (8, 10, 12, 14, 16) if brightest < 1 << bits)
-    return (view >> (depth - 8)).astype(np.uint8)
+    """Sensors put 10, 12 or 14 bits in 16-bit pixels, and no message says how many.
+
+    A few glints do not count. Thermal counts ride on an offset, which is taken off.
+    """
+    dark, bright = np.percentile(view[::4, ::4], (2, 98))
+    black = max(2 * dark - bright, 0)
+    step = 2 ** max(2 * math.ceil(math.log2(bright - black + 1) / 2) - 8, 0)
+    return np.asarray(np.clip((view - np.float32(black)) / step, 0, 255).astype(np.uint8))
 
 
 class Glimpse:
     """A 32x16 outline of a view, for telling cheaply whether it is blank or has changed."""
 
-    def __init__(self, view: Array) -> None:
+    def __init__(self, view: Array, variety: float = 1.0) -> None:
+        self.variety = variety
+        """The share of the outline that changes from place to place here."""
         quarter = cv2.resize(cv2.resize(view, None, fx=0.5, fy=0.5), None, fx=0.5, fy=0.5)
         small = cv2.resize(quarter.astype(np.float32), None, fx=0.5, fy=0.5)
         smooth = cv2.GaussianBlur(small, (3, 3), 0)
@@ -83,8 +90,8 @@ class Glimpse:
         detail = (smooth - cv2.blur(small, (7, 7))).ravel()
         # The root keeps a few strong edges from hiding change everywhere else.
         outline = detail / np.sqrt(np.abs(detail) + 1)
-        self._outline = outline / (cv2.norm(outline) + 1e-6)
+        self.outline = outline / (cv2.norm(outline) + 1e-6)
 
     def change_from(self, other: 'Glimpse') -> float:
         """0 for the same view, whatever its exposure, and about 1 for an unrelated one."""
-        return 1 - float(self._outline @ other._outline)
+        return (1 - float(self.outline @ other.outline)) / self.variety

@@ -1,17 +1,19 @@
 """Which places are right for each frame. Nothing is guessed: without a source there is none."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core import poses
+from region_drosonet_ros.core import earth, poses
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.evaluation.labels import OFF_MAP, read_labels
 from region_drosonet_ros.maps.site import Site
-from region_drosonet_ros.recordings.recording import PoseOptions, Recording
+from region_drosonet_ros.recordings.frame_poses import PoseOptions
+from region_drosonet_ros.recordings.recording import Recording
 
 
 class NoGroundTruthError(Exception):
@@ -43,14 +45,17 @@ class PlaceTruth(GroundTruth):
 
 
 class PoseTruth(GroundTruth):
-    def __init__(self, frame_poses: Array, site: Site, tolerance: float, source: str):
+    def __init__(
+        self, frame_poses: Array, place_poses: Array, site: Site, tolerance: float, source: str
+    ):
+        self._places = place_poses
         self._frames, self._site, self._tolerance = frame_poses, site, tolerance
         self.description = f'{source}, within {tolerance:.3g} m'
 
     def right_places(self, frame: int) -> Array | None:
         if np.isnan(self._frames[frame, 0]):
             return None
-        error = poses.distance(self._site.pose, self._frames[frame])
+        error = poses.distance(self._places, self._frames[frame])
         return _nearest_first(self._site, error, self._tolerance)
 
 
@@ -74,9 +79,11 @@ def find_ground_truth(
             raise VprError('--ground-truth names places, so give --tolerance, not --tolerance-m.')
         labels = read_labels(table, recording.frame_count, set(site.number.tolist()))
         return PlaceTruth(labels, site, in_places, table.name)
-    if recording.frames_are_places and tolerance_m is None:
+    if recording.frames_are_places and tolerance_m is None and not pose_options.file:
         if len(site.routes) > 1 or not site.places[0].file:
             raise NoGroundTruthError('frame order applies only to a map of one image folder')
+        if np.ptp(site.number - [place.frame for place in site.places]):
+            raise NoGroundTruthError("the map has only some of its folder's images; give --poses")
         if recording.frame_count != len(site) and tolerance is None:
             raise NoGroundTruthError(
                 f'the folder has {recording.frame_count} images and the map {len(site)} places '
@@ -95,17 +102,27 @@ def _from_poses(
     tolerance: int | None,
     tolerance_m: float | None,
 ) -> GroundTruth:
-    track = recording.poses(options) if site.has_pose.any() else None
-    if track is None:
-        lacking = 'recording' if site.has_pose.any() else 'map'
-        raise NoGroundTruthError(f'the {lacking} has no poses')
+    if not site.has_pose.any():
+        raise NoGroundTruthError('the map has no poses')
+    if (track := recording.poses(replace(options, gps_origin=site.gps_origin))) is None:
+        raise NoGroundTruthError('the recording has no poses')
     frames = {
         poses.ROUTE_FRAME if r.has_odometry_poses else r.frame_id for r in site.routes.values()
     }
-    if frames != {track.frame_id}:
+    is_odometry = track.frame_id == poses.ROUTE_FRAME
+    degrees = np.array([place.degrees for place in site.places])
+    least, source = 1.0, f'poses in the frame {track.frame_id}'
+    of_places, of_frames = site.pose, track.poses
+    has_gps = track.degrees is not None and not np.isnan(degrees).all()
+    if has_gps and (frames != {track.frame_id} or is_odometry or track.gps_origin):
+        assert track.degrees is not None
+        origin = tuple(np.nanmedian(degrees, axis=0))
+        routes = [degrees[site.route == number] for number in site.routes]
+        of_places = np.concatenate([_by_gps(each, origin) for each in routes])
+        of_frames, least, source = _by_gps(track.degrees, origin), 2 * earth.DEVIATION, 'GPS'
+    elif frames != {track.frame_id}:
         raise NoGroundTruthError('the poses of the map and the recording are not in one frame')
-    source = f'poses in the frame {track.frame_id}'
-    if track.frame_id == poses.ROUTE_FRAME:
+    elif is_odometry:
         if tolerance_m is None or len(site.routes) > 1:
             raise NoGroundTruthError(
                 'the poses are odometry, which starts anew at each boot (if the map is one route '
@@ -114,8 +131,13 @@ def _from_poses(
         source = 'odometry, taken to share its origin'
     if tolerance_m is None:
         tolerance_m = (
-            max(defaults.TOLERANCE * site.spacing, 1.0)
+            max(defaults.TOLERANCE * site.spacing, least)
             if tolerance is None
             else (tolerance + 0.5) * site.spacing
         )
-    return PoseTruth(track.poses, site, tolerance_m, source)
+    return PoseTruth(of_frames, of_places, site, tolerance_m, source)
+
+
+def _by_gps(degrees: Array, origin: earth.Degrees) -> Array:
+    positions = np.c_[earth.to_metres(degrees, origin), np.zeros(len(degrees))]
+    return poses.headed(positions, earth.DEVIATION)

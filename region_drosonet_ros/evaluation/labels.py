@@ -1,37 +1,24 @@
 """Reading a ground-truth CSV."""
 
-import csv
-import io
 import re
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from region_drosonet_ros.errors import VprError
+from region_drosonet_ros.recordings.tables import readings
 
 OFF_MAP = -1
 
 
 def read_labels(path: Path, frame_count: int, places: Collection[int]) -> dict[int, int]:
     """The columns `frame` and `place`. An empty place, or -1, is off the map."""
-    try:
-        text = path.read_text(encoding='utf-8-sig')
-    except UnicodeDecodeError as error:
-        raise VprError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".') from error
-    for delimiter in ',;\t':
-        try:
-            rows = [[cell.strip() for cell in row] for row in _rows(text, delimiter)]
-        except csv.Error as error:
-            raise VprError(f'{path} is not a CSV file: {error}.') from error
+    for rows in readings(path):
         for line, row in enumerate(rows, 1):
             names = [cell.lower().lstrip('# ') for cell in row]
             if 'frame' in names and 'place' in names:
                 return _parse(path, names, rows, line, frame_count, places)
     raise VprError(f'{path} needs a header row with the columns `frame` and `place`.')
-
-
-def _rows(text: str, delimiter: str) -> list[list[str]]:
-    return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True))
 
 
 def _parse(

@@ -31,7 +31,7 @@ def precision_recall_plot(result: Evaluation) -> Figure:
 
 def timeline_plot(result: Evaluation) -> Figure:
     figure = Figure((9, 5), layout='constrained')
-    places, confidence = figure.subplots(2, sharex=True, height_ratios=(3, 1))
+    places, confidence = figure.subplots(2, sharex=True, gridspec_kw={'height_ratios': (3, 1)})
     answers = result.answers
     if (np.diff([answer.time for answer in answers]) <= 0).any():  # Unusable stamps.
         answers = [replace(answer, time=answer.frame) for answer in answers]
@@ -46,7 +46,7 @@ def timeline_plot(result: Evaluation) -> Figure:
     _dots(places, [a for a in accepted if a.correct is not False], start, 'accepted', _BLUE, '.')
     _dots(places, [a for a in accepted if a.correct is False], start, 'accepted, wrong', _RED, 'x')
     places.set_ylabel('Matched place')
-    places.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncols=4, frameon=False)
+    places.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncol=4, frameon=False)
     confidence.plot(times, [answer.match.confidence for answer in answers], color=_BLUE)
     confidence.axhline(result.min_confidence, color=_GREY, linestyle=':')
     confidence.set(ylim=(-0.05, 1.05), xlabel=unit, ylabel='Confidence')

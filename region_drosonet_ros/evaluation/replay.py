@@ -8,7 +8,8 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.localization.localizer import Localizer
 from region_drosonet_ros.localization.match import Match
 from region_drosonet_ros.maps.site import ASPECT_ADVICE
-from region_drosonet_ros.recordings.recording import Frame, Recording
+from region_drosonet_ros.recordings.frame import Frame
+from region_drosonet_ros.recordings.recording import Recording
 
 
 class Step(NamedTuple):

@@ -70,6 +70,7 @@ class Localizer:
     def reset(self) -> None:
         """Forget the earlier frames."""
         self.timeline = Timeline()
+        self._variety = 1.0
         self._forget()
 
     def localize(
@@ -84,7 +85,7 @@ class Localizer:
     def localize_decoded(
         self, frame: Decoded, stamp: float | None = None, odometry: Odometry | None = None
     ) -> Match:
-        glimpse = Glimpse(frame.view)
+        glimpse = Glimpse(frame.view, self._variety)
         motion = self._predict(frame.view, glimpse, stamp, odometry)
         evidence = self._look(frame.view, glimpse)
         if glimpse.blank or not evidence.is_scene or self.timeline.is_frozen:
@@ -92,6 +93,7 @@ class Localizer:
         evidence, fixes = self._verify(frame, evidence, motion)
         belief = self._believe(glimpse, evidence)
         place, fix = self._choose(belief, evidence, fixes)
+        self._variety = self._site.places[place].variety
         match = self._answer(place, belief, evidence)
         self._follow(place if match.accepted else None, fix if match.accepted else None)
         return self._with_pose(match, place, fix, evidence)

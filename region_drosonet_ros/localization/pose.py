@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core import poses, rigid
+from region_drosonet_ros.core import earth, poses, rigid
 from region_drosonet_ros.localization.verifier import Fix
 from region_drosonet_ros.maps.route_map import Map
 
@@ -54,7 +54,7 @@ def remembered(
     miss = math.hypot(_USUAL_MISS, spread)
     # A camera to one side shifts the scene just as a turned one does.
     position, heading = (
-        math.hypot(floors[0], step * miss),
+        math.hypot(floors[0], step * miss, earth.DEVIATION * bool(site.route_at(place).gps_origin)),
         math.hypot(floors[1], turn * miss, yaw / 2),
     )
     pose = rigid.to_pose(rigid.from_pose(here) @ rigid.planar(0, 0, yaw))

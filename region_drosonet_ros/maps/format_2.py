@@ -29,6 +29,8 @@ _TENSOR_TYPES = {
     'stamp': '<f8',
     'pose': '<f8',
     'correction': '<f4',
+    'degrees': '<f8',
+    'variety': '<f8',
     'repeats': 'u1',
     'view_end': '<i8',
     'views': 'u1',
@@ -51,6 +53,8 @@ def write(route_map: Map) -> tuple[onnx.ModelProto, dict[str, str]]:
         'stamp': [math.nan if place.stamp is None else place.stamp for place in places],
         'pose': site.pose,
         'correction': [place.correction for place in places],
+        'degrees': [place.degrees for place in places],
+        'variety': [place.variety for place in places],
         'repeats': site.repeats,
         'view_end': np.cumsum([len(place.jpeg) for place in places]),
         'views': np.frombuffer(b''.join(place.jpeg for place in places), np.uint8),
@@ -68,6 +72,7 @@ def write(route_map: Map) -> tuple[onnx.ModelProto, dict[str, str]]:
     description = {
         'settings': _write_settings(route_map.model.settings),
         'calibration': _write_calibration(route_map.model.calibration),
+        'empty_blocks': route_map.model.empty_blocks,
         'routes': [_write_route(number, route) for number, route in site.routes.items()],
         'next': {'route': site.next_route, 'place': site.next_place, 'origin': site.next_origin},
         'file': [place.file for place in places],
@@ -95,6 +100,7 @@ def read(model: onnx.ModelProto, metadata: Mapping[str, str]) -> Map:
         read_settings(description['settings']),
         _read_calibration(description['calibration']),
         model.SerializeToString(),
+        tuple(description['empty_blocks']),
     )
     graph = RouteGraph(site.repeats, tensors['links'], tensors['twins'], tensors['lookalikes'])
     return Map(site, graph, trained, version=2)
@@ -113,6 +119,8 @@ def _read_places(tensors: dict[str, Array], description: dict[str, Any]) -> list
             label=description['label'][index],
             pose=tensors['pose'][index],
             correction=tuple(tensors['correction'][index].tolist()),
+            degrees=tuple(tensors['degrees'][index].tolist()),
+            variety=float(tensors['variety'][index]),
             repeats=bool(tensors['repeats'][index]),
             jpeg=views[index].tobytes(),
             landmarks=landmarks[index],
@@ -126,7 +134,11 @@ def _write_route(number: int, route: Route) -> dict[str, Any]:
         'number': number,
         'source': route.source,
         'frames': {'read': route.frames, 'undecodable': route.undecodable, 'blank': route.blank},
-        'poses': {'source': route.pose_source, 'frame_id': route.frame_id},
+        'poses': {
+            'source': route.pose_source,
+            'frame_id': route.frame_id,
+            'gps_origin': route.gps_origin,
+        },
         'camera': {'topic': route.topic, 'width': route.width, 'height': route.height},
         'survey': route.survey and _write_survey(route.survey),
         'why_no_landmarks': route.why_no_landmarks,
@@ -141,6 +153,7 @@ def _read_route(data: dict[str, Any]) -> Route:
         blank=data['frames']['blank'],
         pose_source=data['poses']['source'],
         frame_id=data['poses']['frame_id'],
+        gps_origin=data['poses']['gps_origin'] and tuple(data['poses']['gps_origin']),
         topic=data['camera']['topic'],
         width=data['camera']['width'],
         height=data['camera']['height'],

@@ -1,14 +1,15 @@
 """Places and routes as plain data."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core import poses
+from region_drosonet_ros.core import earth, poses
 from region_drosonet_ros.core.camera import Camera
+from region_drosonet_ros.core.variety import variety
 from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH, Glimpse
 
 NO_LANDMARKS = np.empty((0, 4), np.float32)
@@ -47,6 +48,8 @@ class Route:
     survey: Survey | None = None
     why_no_landmarks: str = ''
     """For the whole route or, if it has a survey, for some of its places."""
+    gps_origin: earth.Degrees | None = None
+    """Of its frame, if its poses are from GPS."""
 
     @property
     def has_odometry_poses(self) -> bool:
@@ -72,6 +75,9 @@ class Place:
     landmarks: Array = field(default_factory=lambda: NO_LANDMARKS, repr=False)
     correction: tuple[float, ...] = (0.0, 0.0, 0.0)
     """x, y and yaw, from `pose` to where it and the neighbours' poses together put the place."""
+    degrees: earth.Degrees = earth.NOWHERE
+    variety: float = 1.0
+    """The share of the view that changes from place to place here."""
 
     def view(self) -> Array:
         stored = cv2.imdecode(np.frombuffer(self.jpeg, np.uint8), cv2.IMREAD_GRAYSCALE)
@@ -88,11 +94,13 @@ def compress(view: Array) -> bytes:
     return jpeg.tobytes()
 
 
-def with_repeats(places: Iterable[Place]) -> list[Place]:
+def with_repeats(places: Sequence[Place]) -> list[Place]:
+    """With `variety` and `repeats` set."""
     marked: list[Place] = []
     first: tuple[Place, Glimpse] | None = None
-    for place in places:
-        glimpse = Glimpse(place.view())
+    glimpses = [Glimpse(place.view()) for place in places]
+    for place, glimpse, share in zip(places, glimpses, variety(glimpses).tolist(), strict=True):
+        glimpse.variety = share
         repeats = bool(
             first
             and first[0].route == place.route
@@ -100,5 +108,5 @@ def with_repeats(places: Iterable[Place]) -> list[Place]:
             and not poses.distance(first[0].pose, place.pose) > _SAME_SPOT_METRES
         )
         first = first if repeats else (place, glimpse)
-        marked.append(replace(place, repeats=repeats))
+        marked.append(replace(place, repeats=repeats, variety=share))
     return marked

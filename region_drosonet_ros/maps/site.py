@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core import poses
+from region_drosonet_ros.core import earth, poses
 from region_drosonet_ros.core.camera import Lens
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.maps.places import Place, Route
@@ -89,6 +89,11 @@ class Site:
             f'the images are {width}x{height}, another aspect ratio than the '
             f'{route.width}x{route.height} of the map'
         )
+
+    @property
+    def gps_origin(self) -> earth.Degrees | None:
+        """All routes with poses from GPS share one frame."""
+        return next((route.gps_origin for route in self.routes.values() if route.gps_origin), None)
 
     @cached_property
     def number(self) -> Array:

@@ -22,7 +22,7 @@ BLOCKS, BLOCK_VALUES = BLOCK_GRID[0] * BLOCK_GRID[1], 4 * COMPONENTS
 _SOBEL = np.outer([1, 2, 1], [-1, 0, 1]) / 4
 _SIGNED_WEIGHT, _STRENGTH_WEIGHT = 0.35, 0.6
 _SURROUNDINGS = 11
-_SOFTNESS = 1.0
+_SOFTNESS, _EMPTY = 1.0, 0.2
 # In cells: how far the whole scene may slide, and how far each block may move on its own.
 _SLIDE, _LOOSE_SIDEWAYS, _LOOSE_UPWARDS = 12, 3, 3
 _UPWARD_PENALTY = 0.2
@@ -139,10 +139,22 @@ def summarise(block_fit: Array, own: Array, seen: Array, settings: Settings) -> 
     )
 
 
-def own_fit(blocks: Array) -> Array:
+def own_fit(blocks: Array, empty: tuple[int, ...]) -> Array:
     """The fit that each place has to itself, which is less for a bare scene."""
-    fits = np.einsum('pbv,pbv->pb', blocks, blocks, dtype=np.int32) / (4 * _PLACE_SCALE**2)
+    fits = np.delete(_own_block_fits(blocks), empty, axis=1)
     return np.asarray(np.sqrt(np.square(fits).mean(axis=1)) + 1e-6)
+
+
+def empty_blocks(blocks: Array) -> tuple[int, ...]:
+    """Those in which hardly any place shows anything."""
+    usual = np.median(_own_block_fits(blocks), axis=0)
+    return tuple(np.flatnonzero(usual < _EMPTY * usual.max()).tolist())
+
+
+def _own_block_fits(blocks: Array) -> Array:
+    return np.asarray(
+        np.einsum('pbv,pbv->pb', blocks, blocks, dtype=np.int32) / (4 * _PLACE_SCALE**2)
+    )
 
 
 def best_shift(fit: Array) -> float:

@@ -23,6 +23,8 @@ class Encoder:
     projections: Array
     route_mean: Array | None = None
     basis: Array | None = None
+    backdrop: Array | None = None
+    """The dense check's cells that a monotonous route shows everywhere, which prove nothing."""
 
 
 def statistics_graph(encoder: Encoder) -> bytes:
@@ -46,7 +48,12 @@ def blocks_graph(encoder: Encoder) -> bytes:
     return g.serialize()
 
 
-def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | None) -> bytes:
+def map_graph(
+    encoder: Encoder,
+    classifiers: units.Classifiers,
+    blocks: Array | None,
+    empty_blocks: tuple[int, ...] = (),
+) -> bytes:
     settings, places = encoder.settings, classifiers.weights.shape[2]
     g, regions = _start(settings)
     codes = _codes(g, regions, encoder)
@@ -67,7 +74,12 @@ def map_graph(encoder: Encoder, classifiers: units.Classifiers, blocks: Array | 
         patches = _patches(g, regions, encoder)
         fit = dense_check.add_check(g, patches, candidates, count, blocks, settings)
         g.output('block_fit', fit, FLOAT, [dense_check.BLOCKS, 2 * dense_check.REACH + 1, count])
-        g.output('own_fit', g('Gather', dense_check.own_fit(blocks), candidates), FLOAT, [count])
+        g.output(
+            'own_fit',
+            g('Gather', dense_check.own_fit(blocks, empty_blocks), candidates),
+            FLOAT,
+            [count],
+        )
     return g.serialize()
 
 
@@ -84,4 +96,6 @@ def _codes(g: GraphBuilder, regions: str, encoder: Encoder) -> str:
 def _patches(g: GraphBuilder, regions: str, encoder: Encoder) -> str:
     assert encoder.basis is not None
     cells = dense_check.add_cells(g, regions, encoder.settings)
+    if encoder.backdrop is not None:
+        cells = g('Sub', cells, encoder.backdrop)
     return dense_check.add_patches(g, cells, encoder.basis)

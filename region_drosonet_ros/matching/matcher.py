@@ -33,6 +33,8 @@ class Model:
     settings: Settings
     calibration: Calibration
     graph: bytes = field(repr=False)
+    empty_blocks: tuple[int, ...] = ()
+    """Those of the dense check that show only the backdrop of a monotonous route."""
 
 
 class Layout(Protocol):
@@ -73,6 +75,7 @@ class Matcher:
     def __init__(self, model: Model, layout: Layout, lens: Lens, threads: int = 1) -> None:
         self._network = Network(model.graph, model.settings, threads)
         self._settings, self._weights = model.settings, np.array(model.calibration)
+        self._empty_blocks = list(model.empty_blocks)
         self._layout, self._lens = layout, lens
         self._usual_boost = np.where(layout.spare, -_CERTAIN, 0).astype(np.float32)
         self._turned = cache(self._prepare_turn)
@@ -150,6 +153,7 @@ class Matcher:
         regions = np.concatenate([turner.seen(grid) for grid in self._settings.grids])
         units = np.repeat(regions, self._settings.units_per_region)[:, None].astype(np.float32)
         blocks = turner.seen(dense_check.BLOCK_GRID)
+        blocks[self._empty_blocks] = False
         return turner, units, blocks | ~blocks.any()
 
 

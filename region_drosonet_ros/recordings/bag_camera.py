@@ -1,6 +1,7 @@
 """What a bag says of its camera's lens and mounting."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import rigid
 from region_drosonet_ros.core.camera import Lens
 from region_drosonet_ros.recordings.bag_files import BagFiles, Topic
-from region_drosonet_ros.recordings.messages import TF_MESSAGE, pose_row
+from region_drosonet_ros.recordings.bag_poses import static_topics
 from region_drosonet_ros.recordings.recording import CameraHints
+from region_drosonet_ros.recordings.transforms import Stream, Tree
 
 _CAMERA_INFO = 'sensor_msgs/msg/CameraInfo'
 _FISHEYE_MODELS = 'equidistant', 'fisheye', 'kannala_brandt'
@@ -19,15 +21,20 @@ _FISHEYE_MODELS = 'equidistant', 'fisheye', 'kannala_brandt'
 def read_camera(
     bag: BagFiles, camera: Topic, base_frame: str, size: tuple[int, int]
 ) -> CameraHints:
-    frame = _first(bag, camera).header.frame_id.strip('/')
+    frame = camera_frame(bag, camera)
     namespace, _, name = camera.name.removesuffix('/compressed').rpartition('/')
-    infos = {topic.name: _first(bag, topic) for topic in bag.topics if topic.type == _CAMERA_INFO}
+    infos = {topic.name: bag.first(topic) for topic in bag.topics if topic.type == _CAMERA_INFO}
     of_frame = [
         info for info in infos.values() if info and info.header.frame_id.strip('/') == frame
     ]
     info = infos.get(f'{namespace}/camera_info') or (of_frame[0] if len(of_frame) == 1 else None)
     lens = lens_of(info, size, rectified='rect' in name.split('_')) if info else None
-    return CameraHints(lens, 'CameraInfo', _mount(bag, base_frame, frame))
+    return CameraHints(lens, 'CameraInfo', _mount(bag, camera, base_frame, frame))
+
+
+def camera_frame(bag: BagFiles, camera: Topic) -> str:
+    message = bag.first(camera)
+    return str(message.header.frame_id.strip('/')) if message else ''
 
 
 def lens_of(info: Any, size: tuple[int, int], *, rectified: bool) -> Lens | None:
@@ -48,25 +55,20 @@ def lens_of(info: Any, size: tuple[int, int], *, rectified: bool) -> Lens | None
     return replace(lens, distortion=(*d.tolist(), *[0.0] * 8)[:8]) if d.any() else lens
 
 
-def _first(bag: BagFiles, topic: Topic) -> Any:
-    return next((record.message for record in bag.records([topic]) if record.message), None)
+def _mount(bag: BagFiles, camera: Topic, base_frame: str, frame: str) -> Array | None:
+    tree = Tree()
+    for record in bag.records(static_topics(bag, camera.name)):
+        if record.message:
+            tree.add(record)
+    above_base, above_camera = tree.above(base_frame), tree.above(frame)
+    root = next((each for each in above_camera if each in above_base), None)
+    if root is None or base_frame == frame:
+        return None
 
+    def from_root(links: list[Stream]) -> Array:
+        return reduce(
+            np.matmul, (rigid.from_pose(link.columns[2][-1]) for link in links), np.eye(4)
+        )
 
-def _mount(bag: BagFiles, base_frame: str, camera_frame: str) -> Array | None:
-    topics = [each for each in bag.topics if each.type == TF_MESSAGE and 'static' in each.name]
-    links = {
-        link.child_frame_id.strip('/'): link
-        for record in bag.records(topics)
-        for link in (record.message.transforms if record.message else ())
-    }
-
-    def from_root(frame: str) -> tuple[str, Array]:
-        pose, unused = np.eye(4), dict(links)
-        while link := unused.pop(frame, None):
-            row = pose_row(link.transform.translation, link.transform.rotation)
-            frame, pose = link.header.frame_id.strip('/'), rigid.from_pose(np.array(row)) @ pose
-        return frame, pose
-
-    (base_root, base), (camera_root, camera) = from_root(base_frame), from_root(camera_frame)
-    joined = base_root == camera_root and base_frame != camera_frame
-    return rigid.between(base, camera) if joined and np.isfinite(base + camera).all() else None
+    base, optical = from_root(above_base[root]), from_root(above_camera[root])
+    return rigid.between(base, optical) if np.isfinite(base + optical).all() else None

@@ -4,6 +4,7 @@ The storage files are read directly, since metadata.yaml is the first thing that
 loses. Only standard types are ever decoded, so a bag's own type definitions do not matter.
 """
 
+import math
 import shlex
 import shutil
 import sys
@@ -14,12 +15,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from rosbags import rosbag1, rosbag2
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.recordings.messages import deserialize_cdr, deserialize_ros1
+from region_drosonet_ros.recordings.messages import DECODERS, standard_name
+from region_drosonet_ros.recordings.storage import STEP_BACK_SECONDS, STORAGES, Channel, Storage
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -27,6 +28,7 @@ else:
     from backports import zstd
 
 _ZSTD_MAGIC = b'\x28\xb5\x2f\xfd'
+_LEAST_STEP = 0.01
 _REPAIRS = {
     '.mcap': 'mcap recover {0} -o repaired.mcap',
     '.db3': 'sqlite3 {0} .recover | sqlite3 repaired.db3',
@@ -56,61 +58,73 @@ def absolute(topic: str) -> str:
 class BagFiles:
     def __init__(self, path: Path, files: list[Path], cleanup: ExitStack) -> None:
         _check_none_missing(path)
-        self._ros1 = files[0].suffix.lower() in ('.bag', '.active')
-        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory()))
-        self._readers: dict[Path, Any] = {}
+        self.notes: list[str] = []
+        self._parts: dict[Path, Storage] = {}
         # Playing a compressed bag leaves unpacked twins beside its files.
         unique = {file.name.removesuffix('.zstd'): file for file in files}
-        for index, (name, file) in enumerate(unique.items()):
-            with _reading(file):
-                staged = _stage(file, scratch / f'{index}{Path(name).suffix.lower()}')
-                reader = rosbag1.Reader(staged) if self._ros1 else rosbag2.Reader(staged)
-                self._readers[file] = cleanup.enter_context(reader)
-        counts: Counter[tuple[str, str]] = Counter()
-        for reader in self._readers.values():
-            for connection in reader.connections:
-                counts[absolute(connection.topic), connection.msgtype] += connection.msgcount
-        self.topics = [Topic(*key, count) for key, count in sorted(counts.items()) if count]
-
-    def records(self, topics: Collection[Topic]) -> Iterator[Record]:
-        wanted = {(topic.name, topic.type) for topic in topics}
-        for file, reader in self._readers.items():
-            connections = [
-                connection
-                for connection in reader.connections
-                if (absolute(connection.topic), connection.msgtype) in wanted
-            ]
-            if not connections:
+        for name, file in unique.items():
+            if len(unique) > 1 and not file.stat().st_size:
+                self.notes.append(f'{file.name} is empty, and was left out')
                 continue
             with _reading(file):
-                for connection, logged, data in reader.messages(connections):
-                    message = self._deserialize(data, connection.msgtype)
-                    yield Record(absolute(connection.topic), logged / 1e9, message)
+                storage = STORAGES[Path(name).suffix.lower()]
+                self._parts[file] = storage(_unpacked(file, cleanup), cleanup)
+        counts: Counter[tuple[str, str]] = Counter()
+        for part in self._parts.values():
+            for channel, count in part.counts.items():
+                counts[_name_and_type(channel)] += count if channel.encoding in DECODERS else 0
+        self.topics = [Topic(*key, count) for key, count in sorted(counts.items()) if count]
+        if not self.topics and any(part.counts.total() for part in self._parts.values()):
+            raise VprError(f'{path} is an MCAP file, but not a ROS bag: it has no ROS messages.')
 
-    def _deserialize(self, data: bytes, message_type: str) -> Any:
-        if self._ros1:
-            return deserialize_ros1(data, message_type)
-        if data[:4] == _ZSTD_MAGIC:
-            with suppress(zstd.ZstdError):
-                data = zstd.decompress(data)
-        return deserialize_cdr(data, message_type)
+    def records(self, topics: Collection[Topic]) -> Iterator[Record]:
+        """Where the recorder's clock stepped back, the times run on."""
+        wanted = {(topic.name, topic.type) for topic in topics}
+        latest: dict[str, float] = {}
+        shift = 0.0
+        for file, part in self._parts.items():
+            channels = {
+                channel: _name_and_type(channel)
+                for channel in part.counts
+                if _name_and_type(channel) in wanted and channel.encoding in DECODERS
+            }
+            with _reading(file):
+                for channel, nanoseconds, data in part.messages(channels) if channels else ():
+                    (name, kind), logged = channels[channel], nanoseconds / 1e9
+                    if logged + shift < latest.get(name, -math.inf) - STEP_BACK_SECONDS:
+                        shift = max(latest.values()) - logged + _LEAST_STEP
+                    latest[name] = logged + shift
+                    yield Record(name, latest[name], DECODERS[channel.encoding](_plain(data), kind))
+
+    def first(self, topic: Topic) -> Any:
+        """Its first message that decodes, if any."""
+        return next((record.message for record in self.records([topic]) if record.message), None)
 
 
-def _stage(file: Path, staged: Path) -> Path:
-    """Unpack or link the file under a plain name: SQLite misreads `#`, `?` and `%` in paths."""
+def _name_and_type(channel: Channel) -> tuple[str, str]:
+    return absolute(channel.topic), standard_name(channel.type)
+
+
+def _plain(data: bytes) -> bytes:
+    with suppress(zstd.ZstdError):
+        return zstd.decompress(data) if data[:4] == _ZSTD_MAGIC else data
+    return data
+
+
+def _unpacked(file: Path, cleanup: ExitStack) -> Path:
     journal = file.with_name(file.name + '-wal')
     if journal.exists() and journal.stat().st_size:
         raise VprError(
             f'{file} was not closed, and its last messages are in {journal.name}. Repair it with:\n'
             f'  sqlite3 {shlex.quote(str(file))} "PRAGMA wal_checkpoint(TRUNCATE)"'
         )
-    if file.suffix == '.zstd':
-        with zstd.open(file) as packed, staged.open('wb') as unpacked:
-            shutil.copyfileobj(packed, unpacked)
-    else:
-        file.open('rb').close()  # So that a permission error names the user's file.
-        staged.symlink_to(file.resolve())
-    return staged
+    if file.suffix != '.zstd':
+        file.open('rb').close()  # So that a permission error is not taken for damage.
+        return file
+    plain = Path(cleanup.enter_context(tempfile.TemporaryDirectory())) / file.stem
+    with zstd.open(file) as packed, plain.open('wb') as unpacked:
+        shutil.copyfileobj(packed, unpacked)
+    return plain
 
 
 @contextmanager
@@ -118,7 +132,7 @@ def _reading(file: Path) -> Iterator[None]:
     """Turn the many ways in which the readers fail into one message."""
     try:
         yield
-    except VprError:
+    except (VprError, MemoryError):
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
@@ -127,8 +141,6 @@ def _reading(file: Path) -> Iterator[None]:
             raise VprError(
                 f'Cannot unpack {file}: {error.strerror}. Set TMPDIR to a folder with more room.'
             ) from error
-        if 'Profile is not ros2' in str(error):
-            raise VprError(f'{file} is an MCAP file, but not a ROS 2 bag.') from error
         repair = _REPAIRS[file.suffix.lower()].format(*map(shlex.quote, (str(file), file.stem)))
         raise VprError(
             f'{file} is truncated or damaged. Repair it with:\n  {repair}\nand use the result.'

@@ -1,166 +1,178 @@
-"""Finding where the robot was at each of a bag's frames."""
+"""Choosing among a bag's sources of poses."""
 
-import math
-from array import array
-from collections import defaultdict
-from functools import reduce
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from region_drosonet_ros import defaults
-from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core.poses import (
-    ROUTE_FRAME,
-    compose,
-    interpolate,
-)
+from region_drosonet_ros.core import earth
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.recordings.bag_files import BagFiles, Topic, absolute
-from region_drosonet_ros.recordings.messages import ODOMETRY, TF_MESSAGE
-from region_drosonet_ros.recordings.pixels import header_stamp
-from region_drosonet_ros.recordings.recording import FramePoses, PoseOptions
-from region_drosonet_ros.work import progress
+from region_drosonet_ros.recordings.bag_files import BagFiles, Record, Topic, absolute
+from region_drosonet_ros.recordings.frame_poses import FramePoses, PoseOptions, Samples, checked
+from region_drosonet_ros.recordings.messages import ODOMETRY, TF_MESSAGE, pose_row
+from region_drosonet_ros.recordings.namespaces import of_one_robot
+from region_drosonet_ros.recordings.pose_check import Kind
+from region_drosonet_ros.recordings.sightings import Sightings
+from region_drosonet_ros.recordings.transforms import Stream, Tree, composed
 
-_POSE_TYPES = (
-    ODOMETRY,
-    'geometry_msgs/msg/PoseStamped',
-    'geometry_msgs/msg/PoseWithCovarianceStamped',
-)
-# Stamps whose delays into the bag differ by more than this come from different clocks.
-_SAME_CLOCK_SECONDS = 5.0
+_GPS = 'sensor_msgs/msg/NavSatFix'
+# These may hold goals, so they are used only when named.
+_STAMPED = 'geometry_msgs/msg/PoseStamped', 'geometry_msgs/msg/PoseWithCovarianceStamped'
+_POSE_TYPES = TF_MESSAGE, ODOMETRY, _GPS, *_STAMPED
+_BASES = defaults.BASE_FRAME, 'base_footprint'
 
 
-class _Track:
-    """One moving frame: rows of header stamp, time of recording and pose."""
+class PoseSources:
+    """Give it the records of its `topics`, and then ask for the poses."""
 
-    def __init__(self) -> None:
-        self.parent = self.child = ''
-        self.static = False
-        self._values = array('d')
+    def __init__(self, bag: BagFiles, camera: str, options: PoseOptions) -> None:
+        self._bag, self._camera, self._options = bag, camera, options
+        self._map_frame = (options.map_frame or defaults.MAP_FRAME).strip('/')
+        self._tree, self._streams = Tree(), dict[str, Stream]()
+        self._is_auto = options.source == 'auto'
+        self._undecided = False
+        self.topics = self._choose_topics()
+        self._types = {topic.name: topic.type for topic in self.topics}
 
-    def add(self, stamped: Any, logged: float, position: Any, rotation: Any) -> None:
-        point = (position.x, position.y, position.z)
-        quaternion = (rotation.x, rotation.y, rotation.z, rotation.w)
-        length = math.hypot(*quaternion)
-        if not math.isfinite(sum(point) + length):
+    def add(self, record: Record) -> None:
+        topic, logged, message = record
+        if self._types[topic] == TF_MESSAGE:
+            self._tree.add(record)
             return
-        # Position-only sources leave the quaternion at zero.
-        quaternion = tuple(part / length for part in quaternion) if length else (0, 0, 0, 1)
-        self.parent = stamped.header.frame_id.strip('/')
-        self.child = getattr(stamped, 'child_frame_id', '').strip('/')
-        self._values.extend((header_stamp(stamped), logged, *point, *quaternion))
+        if topic not in self._streams:
+            frames = message.header.frame_id, getattr(message, 'child_frame_id', '')
+            self._streams[topic] = Stream(*(frame.strip('/') for frame in frames))
+        self._streams[topic].add(message, logged, _pose_of(message))
 
-    @property
-    def rows(self) -> Array:
-        rows = np.frombuffer(self._values).reshape(-1, 9)
-        return rows[-1:] if self.static else rows
+    def poses(self, sightings: Sightings, camera_frame: str, notes: list[str]) -> FramePoses | None:
+        """From the best source that is sound, with latitude and longitude if there is GPS."""
+        options = self._options
+        sound = (checked(each, sightings, options, notes) for each in self._by_merit(camera_frame))
+        found = next(filter(None, sound), None)
+        if not found and self._undecided:
+            raise self._choice(
+                f'has poses of several robots, and none is named like {self._camera}'
+            )
+        if not found and not self._is_auto:
+            raise VprError(
+                '\n  '.join([f'The bag has no usable poses on {options.source}.', *notes])
+            )
+        if found and found.degrees is None:
+            for samples in self._from_topics({_GPS})[:1]:
+                gps = checked(samples, sightings, options, notes)
+                found = replace(found, degrees=gps.degrees if gps else None)
+        return found
 
+    def _choice(self, problem: str) -> VprError:
+        names = [
+            t.name for t in self._bag.topics if t.type in _POSE_TYPES and 'static' not in t.name
+        ]
+        lines = [f'--pose-source {name}' for name in [*names, 'none']]
+        return VprError('\n  '.join([f'The bag {problem}. Choose one:', *lines]))
 
-def read_poses(bag: BagFiles, camera: Topic, options: PoseOptions) -> FramePoses | None:
-    topics = _pose_topics(bag, options.source)
-    if not topics:
-        return None
-    frame_times, links, tracks = _read(bag, camera, topics)
-    map_frame, base_frame = options.map_frame.strip('/'), options.base_frame.strip('/')
+    def _choose_topics(self) -> list[Topic]:
+        source, topics = absolute(self._options.source), self._bag.topics
+        beside = [t for t in topics if t.type == _GPS or (self._is_auto and t.type == ODOMETRY)]
+        moving = {t.name: t for t in topics if t.type == TF_MESSAGE and 'static' not in t.name}
+        if named := [t for t in topics if t.name == source and t.type in _POSE_TYPES]:
+            if named[0].type != TF_MESSAGE:
+                return named if named[0].type == _GPS else named + beside
+            names = [source]
+        elif self._is_auto or (source == '/tf' and moving):
+            names = self._own(list(moving), self._camera)
+        else:
+            raise self._choice(f'has no poses on {self._options.source}')
+        tf = [moving[name] for name in names if name in moving]
+        return tf + static_topics(self._bag, names[0] if named else self._camera) + beside
 
-    def poses(chain: list[_Track], source: str, *, odometry: bool = False) -> FramePoses:
-        frame = chain[0].parent
-        restarts = odometry or not frame or 'odom' in frame.rpartition('/')[2]
-        frame_id, child = ROUTE_FRAME if restarts else frame, chain[-1].child or base_frame
-        return FramePoses(_poses_at(frame_times, chain), frame_id, source, child)
+    def _by_merit(self, camera_frame: str) -> Iterator[Samples]:
+        in_map, in_odom = self._from_tf(camera_frame)
+        topics = self._from_topics({ODOMETRY, *_STAMPED})
+        in_named_frame = in_map or any(self._is_map(each.frame_id) for each in topics)
+        if self._map_frame != defaults.MAP_FRAME and self._tree.frames and not in_named_frame:
+            raise self._no_transform()
+        yield from in_map
+        yield from sorted(topics, key=lambda each: each.kind != 'global')
+        yield from in_odom
+        is_named = self._types.get(absolute(self._options.source)) == _GPS
+        if is_named or (self._is_auto and not self._undecided):
+            yield from self._from_topics({_GPS})
 
-    if chain := _chain(links, map_frame, base_frame):
-        return poses(chain, f'/tf, {map_frame} to {base_frame}')
-    odometry_chain = _chain(links, 'odom', base_frame)
-    named_map = map_frame != defaults.MAP_FRAME
-    named_base = base_frame != defaults.BASE_FRAME and not odometry_chain
-    usable = [topic for topic in topics if topic.name in tracks and len(tracks[topic.name].rows)]
-    if links and (named_map or named_base or (options.source != 'auto' and not odometry_chain)):
-        frames = sorted({*links, *(link.parent for link in links.values())})
-        raise VprError(
-            f'The bag has no transform from {map_frame} to {base_frame}; set --map-frame and '
-            f'--base-frame. Its frames are: {", ".join(frames)}.'
+    def _from_tf(self, camera_frame: str) -> tuple[list[Samples], list[Samples]]:
+        """The base in the map's frame, and in the odometry's; each if it is there."""
+        base, options = self._base(camera_frame), self._options
+        chains = {root: links for root, links in self._tree.above(base).items() if links}
+        if self._tree.frames and not chains and options.base_frame != defaults.BASE_FRAME:
+            raise self._no_transform()
+        topic = next((name for name, kind in self._types.items() if kind == TF_MESSAGE), '')
+        found = [
+            Samples(f'{topic}, {root} to {base}', _kind(root), *composed(links), root, base)
+            for root, links in chains.items()
+            if (self._is_map(root) or 'odom' in _own_name(root))
+            and not all(link.static for link in links)
+        ]
+        if self._tree.frames and not found and not self._is_auto:
+            raise self._no_transform()
+        in_map = [each for each in found if self._is_map(each.frame_id)]
+        return in_map[:1], [each for each in found if not self._is_map(each.frame_id)][-1:]
+
+    def _base(self, camera_frame: str) -> str:
+        if self._options.base_frame != defaults.BASE_FRAME:
+            return self._options.base_frame.strip('/')
+        bases = [frame for frame in self._tree.frames if _own_name(frame) in _BASES]
+        carrying = [frame for frame in self._tree.above(camera_frame) if frame in bases]
+        near = camera_frame if '/' in camera_frame else self._camera
+        own = carrying or self._own(bases, near) or [defaults.BASE_FRAME]
+        return min(own, key=lambda frame: _BASES.index(_own_name(frame)))
+
+    def _from_topics(self, types: set[str]) -> list[Samples]:
+        streams = {name: s for name, s in self._streams.items() if self._types[name] in types}
+        # A camera's own odometry lies nearest to it, but it is not the robot's.
+        of_a_base = [name for name, each in streams.items() if _own_name(each.child) in _BASES]
+        source = absolute(self._options.source)
+        names = [source] if source in streams else self._own(of_a_base or [*streams], self._camera)
+        found = []
+        for name in names:
+            stream, kind = streams[name], self._types[name]
+            restarts = kind == ODOMETRY and not self._is_map(stream.parent)
+            meaning = 'gps' if kind == _GPS else _kind('' if restarts else stream.parent)
+            base = stream.child or self._options.base_frame
+            found.append(Samples(name, meaning, *stream.columns, stream.parent, base))
+        return sorted(found, key=lambda each: ('filtered' not in each.source, -len(each.poses)))
+
+    def _is_map(self, frame: str) -> bool:
+        return self._map_frame in (frame, _own_name(frame))
+
+    def _no_transform(self) -> VprError:
+        return VprError(
+            f'The bag has no transform from {self._map_frame} to {self._options.base_frame}; set '
+            f'--map-frame and --base-frame. Its frames are: {", ".join(self._tree.frames)}.'
         )
-    if usable:
-        topic = max(usable, key=lambda each: ('filtered' in each.name, each.messages))
-        return poses([tracks[topic.name]], topic.name, odometry=topic.type == ODOMETRY)
-    if odometry_chain:
-        return poses(odometry_chain, f'/tf, odom to {base_frame}')
-    if options.source != 'auto':
-        raise VprError(f'The bag has no usable poses on {options.source}.')
-    return None
+
+    def _own(self, names: list[str], near: str) -> list[str]:
+        groups = of_one_robot(names, near)
+        self._undecided |= len(groups) > 1
+        return groups[0] if len(groups) == 1 else []
 
 
-def _pose_topics(bag: BagFiles, source: str) -> list[Topic]:
-    transforms = [topic for topic in bag.topics if topic.type == TF_MESSAGE]
-    if source == 'none':
-        return []
-    if source == 'auto':
-        return transforms + [topic for topic in bag.topics if topic.type == ODOMETRY]
-    stamped = [topic for topic in bag.topics if topic.type in _POSE_TYPES]
-    named = [topic for topic in stamped if topic.name == absolute(source)]
-    if chosen := transforms if absolute(source) == '/tf' else named:
-        return chosen
-    choices = ['none', *(['tf'] if transforms else []), *(topic.name for topic in stamped)]
-    lines = [f'--pose-source {choice}' for choice in choices]
-    raise VprError('\n  '.join([f'The bag has no poses on {source}. Choose one:', *lines]))
+def static_topics(bag: BagFiles, near: str) -> list[Topic]:
+    topics = {t.name: t for t in bag.topics if t.type == TF_MESSAGE and 'static' in t.name}
+    groups = of_one_robot(topics, near)
+    return [topics[name] for name in groups[0]] if len(groups) == 1 else []
 
 
-def _read(
-    bag: BagFiles, camera: Topic, topics: list[Topic]
-) -> tuple[Array, dict[str, _Track], dict[str, _Track]]:
-    """The frames' two times, the TF links by child frame, and the other tracks by topic."""
-    frame_times = array('d')
-    links: dict[str, _Track] = defaultdict(_Track)
-    tracks: dict[str, _Track] = defaultdict(_Track)
-    total = sum(topic.messages for topic in (camera, *topics))
-    for topic, logged, message in progress(bag.records([camera, *topics]), 'poses', total):
-        if topic == camera.name:
-            frame_times.extend((header_stamp(message) if message else math.nan, logged))
-        elif hasattr(message, 'transforms'):
-            for stamped in message.transforms:
-                link = links[stamped.child_frame_id.strip('/')]
-                link.static = topic.endswith('tf_static')
-                link.add(stamped, logged, stamped.transform.translation, stamped.transform.rotation)
-        elif message is not None:
-            pose = getattr(message.pose, 'pose', message.pose)
-            tracks[topic].add(message, logged, pose.position, pose.orientation)
-    return np.frombuffer(frame_times).reshape(-1, 2), links, tracks
+def _own_name(frame: str) -> str:
+    return frame.rpartition('/')[2]
 
 
-def _chain(links: dict[str, _Track], root: str, leaf: str) -> list[_Track]:
-    """The links from `root` down to `leaf`, or none if they are not joined."""
-    chain: list[_Track] = []
-    while leaf != root:
-        if leaf not in links or links[leaf] in chain:
-            return []
-        chain.insert(0, links[leaf])
-        leaf = links[leaf].parent
-    return chain
+def _kind(frame: str) -> Kind:
+    return 'odometry' if not frame or 'odom' in _own_name(frame) else 'global'
 
 
-def _poses_at(frame_times: Array, chain: list[_Track]) -> Array:
-    streams = [frame_times[~np.isnan(frame_times[:, 0])]]
-    streams += [link.rows for link in chain if len(link.rows) > 1]
-    clock = 0 if _stamps_are_sound(streams) else 1
-    steps = []
-    for link in chain:
-        times, at = link.rows[:, clock], frame_times[:, clock]
-        if link is not chain[-1] and 'odom' not in link.parent:
-            # A localizer's correction is dated up to a second ahead, and holds until its next.
-            at = np.where(at >= times[0] - 1, at.clip(times[0], times[-1]), at)
-        steps.append(interpolate(times, link.rows[:, 2:], at))
-    return reduce(compose, steps)
-
-
-def _stamps_are_sound(streams: list[Array]) -> bool:
-    """Header stamps are more exact than times of recording, if they advance on one clock."""
-    for rows in streams:
-        steps = np.diff(rows[:, 0])
-        stuck = (steps == 0).sum() > 0.9 * len(steps)
-        unset = (rows[:, 0] == 0).sum() > 1 or (0 in rows[:, 0] and steps[:1].sum() > 1)
-        if not len(rows) or (steps < 0).any() or stuck or unset:
-            return False
-    delays = [np.median(rows[:, 1] - rows[:, 0]) for rows in streams]
-    return bool(np.ptp(delays) < _SAME_CLOCK_SECONDS)
+def _pose_of(message: Any) -> tuple[float, ...]:
+    if hasattr(message, 'latitude'):
+        degrees = message.latitude, message.longitude
+        has_fix = message.status.status >= 0 and any(degrees) and abs(degrees[0]) <= 90
+        return *(degrees if has_fix else earth.NOWHERE), *[0.0] * 5
+    pose = getattr(message.pose, 'pose', message.pose)
+    return pose_row(pose.position, pose.orientation)

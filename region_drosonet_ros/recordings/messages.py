@@ -1,5 +1,6 @@
 """Standard ROS messages from their bytes, without ROS and without copying their pixels."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,15 @@ def deserialize_cdr(data: bytes, type_name: str) -> Any:
 def deserialize_ros1(data: bytes, type_name: str) -> Any:
     """None if the bytes do not fit the type."""
     return _or_none(_types(Stores.ROS1_NOETIC).deserialize_ros1, data, type_name)
+
+
+DECODERS = {'cdr': deserialize_cdr, 'ros1': deserialize_ros1}
+
+
+def standard_name(type_name: str) -> str:
+    """Writers leave out `/msg/`, and old ROS 1 bags have TF under its first name."""
+    name = re.sub(r'^(\w+)/(\w+)$', r'\1/msg/\2', type_name.replace('::', '/'))
+    return TF_MESSAGE if name == 'tf/msg/tfMessage' else name
 
 
 def pose_row(position: Any, rotation: Any) -> tuple[float, ...]:

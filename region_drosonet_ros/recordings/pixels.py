@@ -50,12 +50,28 @@ _LAYOUTS = {
     **dict.fromkeys(['8uc1', *_PLANAR_SIZE], _Layout(1, 1, None)),
     **dict.fromkeys(['yuv422', 'uyvy'], _Layout(2, 1, cv2.COLOR_YUV2GRAY_UYVY)),
     **dict.fromkeys(['yuv422_yuy2', 'yuyv'], _Layout(2, 1, cv2.COLOR_YUV2GRAY_YUY2)),
+    '16uc1': _Layout(1, 2, None),
     '8uc3': _Layout(3, 1, cv2.COLOR_BGR2GRAY),
     '8uc4': _Layout(4, 1, cv2.COLOR_BGRA2GRAY),
     '16uc3': _Layout(3, 2, cv2.COLOR_BGR2GRAY),
     '16uc4': _Layout(4, 2, cv2.COLOR_BGRA2GRAY),
 }
-_DEPTH = re.compile(r'16uc1|32fc1|64fc1|compresseddepth', re.IGNORECASE)
+_DEPTH = re.compile(r'32fc1|64fc1|compresseddepth', re.IGNORECASE)
+_DEEP_GREY = re.compile(r'mono16|16uc1', re.IGNORECASE)
+_TELLING_WORD = re.compile(
+    r'(depth|disparity|confidence)|infra|therm|(?<![a-z])n?ir(?![a-z])', re.IGNORECASE
+)
+_ORIENTATION_TAG = 274
+# Quarter turns to the left, after mirroring or not.
+_ORIENTATIONS = {
+    2: (0, True),
+    3: (2, False),
+    4: (2, True),
+    5: (1, True),
+    6: (3, False),
+    7: (3, True),
+    8: (1, False),
+}
 _VIDEO = re.compile(r'h\.?26[45]|x26[45]|hevc|\bavc|vp[89]|av1|theora', re.IGNORECASE)
 _FILE_FORMATS = ('JPEG', 'PNG', 'BMP', 'TIFF', 'WEBP', 'PPM')
 _REDUCTIONS = {
@@ -77,13 +93,28 @@ def is_compressed(message: Any) -> bool:
     return hasattr(message, 'format')
 
 
+def encoding_of(message: Any) -> str:
+    return str(message.format if is_compressed(message) else message.encoding)
+
+
 def check_is_camera(message: Any, topic: str) -> None:
     """Raise NotACameraError for depth and video streams."""
-    kind = message.format if is_compressed(message) else message.encoding
-    if _DEPTH.search(kind) or (kind.startswith('mono16') and 'depth' in topic.split('/')):
+    kind = encoding_of(message)
+    if _DEPTH.search(kind) or (_DEEP_GREY.match(kind) and is_named_depth(topic)):
         raise NotACameraError(f'{kind!r} is {DEPTH_ADVICE}')
     if _VIDEO.search(kind):
         raise NotACameraError(f'{kind!r} is {VIDEO_ADVICE}')
+    if kind.endswith('zstd') or topic.endswith('/zstd'):
+        raise NotACameraError('the zstd transport is not read; use the raw or /compressed topic')
+
+
+def is_named_depth(name: str) -> bool:
+    """By the last word that tells, as in depth_camera/ir/image."""
+    return any(_TELLING_WORD.findall(name)[-1:])
+
+
+def is_named_infrared(name: str) -> bool:
+    return _TELLING_WORD.findall(name)[-1:] == ['']
 
 
 def decode_message(message: Any, topic: str = '') -> Decoded:
@@ -96,8 +127,13 @@ def decode_message(message: Any, topic: str = '') -> Decoded:
 def read_image(path: Path) -> Array:
     """A file's pixels at full size, so that they give the same answer as `cv2.imread`'s."""
     data = np.fromfile(path, np.uint8)
-    _read_header(data)
-    return _imdecode(data, _FULL_SIZE)
+    header = _read_header(data)
+    if header.format not in ('WEBP', 'PNG') or 'exif' not in header.info:
+        return _imdecode(data, _FULL_SIZE)
+    # Whether OpenCV heeds the rotation tag of these depends on its version.
+    stored = _imdecode(data, _FULL_SIZE | cv2.IMREAD_IGNORE_ORIENTATION)
+    quarters, mirrored = _ORIENTATIONS.get(header.getexif().get(_ORIENTATION_TAG, 1), (0, False))
+    return np.ascontiguousarray(np.rot90(stored[:, ::-1] if mirrored else stored, quarters))
 
 
 def _decode_raw(message: Any, data: Array) -> Decoded:
@@ -132,7 +168,8 @@ def _decode_raw(message: Any, data: Array) -> Decoded:
 
 
 def _decode_compressed(data: Array) -> Decoded:
-    file_format, width, height = _read_header(data)
+    header = _read_header(data)
+    file_format, (width, height) = header.format, header.size
     # As small as still about fills the view.
     reductions = (
         flag
@@ -143,16 +180,20 @@ def _decode_compressed(data: Array) -> Decoded:
     return Decoded(view_of(_imdecode(data, flags)), width, height)
 
 
-def _read_header(data: Array) -> tuple[str | None, int, int]:
-    """The format and size, checked before the decoder allocates anything."""
+def _read_header(data: Array) -> Image.Image:
+    """Checked before the decoder allocates anything."""
+    file = io.BytesIO(data.data)
     try:
-        header = Image.open(io.BytesIO(data.data), formats=_FILE_FORMATS)
+        header = Image.open(file, formats=_FILE_FORMATS)
     except Image.DecompressionBombError as error:
         raise FrameError('the image declares a size far over the limit') from error
     except (OSError, ValueError) as error:
         raise FrameError('the data is not a JPEG or PNG image') from error
     check_size(*header.size)
-    return header.format, *header.size
+    # Some versions of OpenCV fill a JPEG that lacks its end with grey.
+    if header.format in ('JPEG', 'MPO') and file.getvalue().rfind(b'\xff\xd9', file.tell()) < 0:
+        raise FrameError('the image data is cut short')
+    return header
 
 
 def _imdecode(data: Array, flags: int) -> Array:

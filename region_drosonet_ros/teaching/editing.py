@@ -10,13 +10,12 @@ import numpy as np
 
 from region_drosonet_ros.core import poses
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.limits import MAX_PLACES
 from region_drosonet_ros.localization.localizer import Localizer
 from region_drosonet_ros.maps.connections import same_spot
 from region_drosonet_ros.maps.route_graph import NEAR
 from region_drosonet_ros.maps.route_map import FORMAT_VERSION, Map
 from region_drosonet_ros.maps.site import Site
-from region_drosonet_ros.teaching.teacher import Reading, Warn, check_exist, map_of, read_route
+from region_drosonet_ros.teaching.teacher import Reading, Warn, check_recordings, map_of, read_route
 
 _Passed = list[tuple[int, int]]
 """Pairs of an old place that a new route passes and a new one that takes over. By number."""
@@ -37,7 +36,7 @@ class Changes:
 
 
 def edit(old: Map, changes: Changes, reading: Reading, warn: Warn) -> Map:
-    check_exist(changes.add)
+    check_recordings(changes.add, reading)
     site = old.site
     for route in dict.fromkeys(changes.remove):
         site = site.without_route(route)
@@ -56,7 +55,7 @@ def edit(old: Map, changes: Changes, reading: Reading, warn: Warn) -> Map:
 
 
 def _added(site: Site, path: Path, reading: Reading, warn: Warn) -> Site:
-    route, places = read_route(path, reading, MAX_PLACES - len(site), warn)
+    route, places = read_route(path, reading, site, warn)
     if mismatch := site.aspect_mismatch(route.width, route.height):
         raise VprError(f'Cannot add {path}: {mismatch}. Train a map of its own for that camera.')
     return site.with_route(route, places)

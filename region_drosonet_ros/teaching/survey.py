@@ -52,6 +52,8 @@ def survey(route: Route, places: list[Place], hints: CameraHints) -> tuple[Route
     unfit = [_NO_POSE if np.isnan(p.pose[0]) else _REPEAT if p.repeats else '' for p in places]
     posed = [index for index, lack in enumerate(unfit) if not lack]
     try:
+        if route.gps_origin:
+            raise _NoLandmarksError('GPS alone is too coarse for them. Record odometry too')
         if len(posed) < 2:
             raise _NoLandmarksError('only one spot has a pose' if posed else NO_POSES)
         drive = Drive([places[index] for index in posed])

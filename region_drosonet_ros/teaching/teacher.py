@@ -12,8 +12,10 @@ from region_drosonet_ros.maps.places import Place, Route
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.settings import Settings
+from region_drosonet_ros.recordings.frame import Span
+from region_drosonet_ros.recordings.frame_poses import PoseOptions
 from region_drosonet_ros.recordings.opening import open_recording
-from region_drosonet_ros.recordings.recording import CameraHints, PoseOptions, Span
+from region_drosonet_ros.recordings.recording import CameraHints
 from region_drosonet_ros.teaching.passes import seen_again
 from region_drosonet_ros.teaching.selection import choose_places
 from region_drosonet_ros.teaching.survey import survey
@@ -37,30 +39,34 @@ class Reading:
 
 
 def train(paths: Sequence[Path], reading: Reading, settings: Settings, warn: Warn) -> Map:
-    check_exist(paths)
+    check_recordings(paths, reading)
     site = Site()
     for path in paths:
-        site = site.with_route(*read_route(path, reading, MAX_PLACES - len(site), warn))
+        site = site.with_route(*read_route(path, reading, site, warn))
     return map_of(site, settings, warn)
 
 
-def check_exist(paths: Sequence[Path]) -> None:
+def check_recordings(paths: Sequence[Path], reading: Reading) -> None:
     """So that a typo in the last does not wait for the others to be read."""
+    if reading.poses.file and len(paths) > 1:
+        raise VprError('--poses belongs to one recording. Add each other with `edit --add`.')
     for path in paths:
         if not path.exists():
             raise VprError(f'{path} does not exist.')
 
 
-def read_route(path: Path, reading: Reading, room: int, warn: Warn) -> tuple[Route, list[Place]]:
-    with open_recording(path, reading.topic) as recording:
-        track = recording.poses(reading.poses)
+def read_route(path: Path, reading: Reading, site: Site, warn: Warn) -> tuple[Route, list[Place]]:
+    """The route that `site` is to get."""
+    with open_recording(path, reading.topic, reading.span) as recording:
+        track = recording.poses(replace(reading.poses, gps_origin=site.gps_origin))
+        for note in recording.notes:
+            warn(f'{path.name}: {note}.')
         route, places = choose_places(
             recording,
             track,
-            span=reading.span,
             spacing=reading.spacing,
             every_frame=reading.every_frame,
-            room=room,
+            room=MAX_PLACES - len(site),
         )
         size = route.width, route.height
         hints = recording.camera(track.base_frame, size) if track else CameraHints()

@@ -21,6 +21,7 @@ from region_drosonet_ros.work import WORKERS, parallel_map, progress
 
 _STATISTICS_VIEWS = 150
 _BATCH = 32
+_MONOTONOUS = 0.5
 # Shares of the image's width, height and size.
 _JITTER = np.array([0.12, 0.04, 0.1])
 _OTHER_BYTES_PER_PLACE = 18_000
@@ -37,8 +38,9 @@ def fit_model(places: Sequence[Place], settings: Settings) -> Model:
     fits = closed_form.fit_units(codes) if settings.closed_form else _fit_by_adam(codes, settings)
     classifiers = _quantize(fits, settings, len(places))
     blocks = _blocks(places, encoder) if settings.candidates else None
-    network = graph.map_graph(encoder, classifiers, blocks)
-    return Model(settings, CALIBRATIONS[settings.preset], network)
+    empty = () if blocks is None or encoder.backdrop is None else dense_check.empty_blocks(blocks)
+    network = graph.map_graph(encoder, classifiers, blocks, empty)
+    return Model(settings, CALIBRATIONS[settings.preset], network, empty)
 
 
 def estimate_seconds(settings: Settings, places: int) -> float:
@@ -67,10 +69,15 @@ def _learn_encoder(places: Sequence[Place], settings: Settings) -> graph.Encoder
     sample = places[:: -(-len(places) // _STATISTICS_VIEWS)]
     results = parallel_map(lambda place: network.run(place.view(), ['activity', 'cells']), sample)
     activity, cells = zip(*results, strict=True)
+    is_monotonous = np.median([place.variety for place in places]) < _MONOTONOUS
+    backdrop = np.median(cells, axis=0) if is_monotonous else None
     return replace(
         encoder,
+        backdrop=backdrop,
         route_mean=np.mean(activity, axis=0) if settings.edges else None,
-        basis=dense_check.learn_basis(np.concatenate(cells), settings.whitening),
+        basis=dense_check.learn_basis(
+            np.concatenate(cells) - (0 if backdrop is None else backdrop), settings.whitening
+        ),
     )
 
 

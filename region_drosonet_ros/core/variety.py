@@ -1,0 +1,42 @@
+"""How much of the view changes along a route. On an open road, sky and tarmac never do."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core.view import Glimpse
+
+_FAR = np.array([8, 12, 16, 24, 32, 48])
+# The change between views that lie far apart, and the variety that it stands for.
+_CHANGES, _VARIETIES = (0.04, 0.15, 0.3), (0.03, 0.11, 1.0)
+_NOISE, _STEPS_TO_FAR, _NEIGHBOURS = 0.005, 10, 9
+
+
+def variety(glimpses: Sequence[Glimpse]) -> Array:
+    """For each of a drive's glimpses: 1 in an ordinary scene, and less in a monotonous one."""
+    outlines, ordinary = np.array([glimpse.outline for glimpse in glimpses]), np.ones(len(glimpses))
+    if len(kept := _distinct(outlines, _NOISE)) < 2 * _FAR[0]:
+        return ordinary
+    # Counted in steps of the view, "far" depends on neither the speed nor the frame rate.
+    usual_change = 1 - np.square(outlines[kept].mean(axis=0)).sum()
+    step = np.clip(usual_change, _STEPS_TO_FAR * _NOISE, _CHANGES[-1]) / _STEPS_TO_FAR
+    if len(kept := _distinct(outlines, step)) < 2 * _FAR[0]:
+        return ordinary
+    outlines, changes = outlines[kept], np.full((2, len(_FAR), len(kept)), np.nan)
+    for row, far in enumerate(_FAR):
+        change = 1 - np.einsum('ij,ij->i', outlines[far:], outlines[:-far])
+        changes[0, row, far:] = changes[1, row, :-far] = change
+    padded = np.pad(np.nanmedian(changes, axis=(0, 1)), _NEIGHBOURS // 2, 'reflect')
+    around = np.median(np.lib.stride_tricks.sliding_window_view(padded, _NEIGHBOURS), axis=1)
+    return np.asarray(
+        np.interp(range(len(glimpses)), kept, np.interp(around, _CHANGES, _VARIETIES))
+    )
+
+
+def _distinct(outlines: Array, change: float) -> list[int]:
+    kept: list[int] = []
+    for index, outline in enumerate(outlines):
+        if not kept or 1 - outline @ outlines[kept[-1]] >= change:
+            kept.append(index)
+    return kept

@@ -1,0 +1,79 @@
+"""When a recording's frames were taken, and a sparse look at them that poses are checked by."""
+
+import itertools
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+
+import cv2
+import numpy as np
+
+from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core import poses
+from region_drosonet_ros.core.variety import variety
+from region_drosonet_ros.core.view import Glimpse
+from region_drosonet_ros.errors import FrameError
+from region_drosonet_ros.recordings.frame import Frame
+
+_LOOK_PERIOD, _SMALL = 0.29, (64, 32)
+_OTHER_VIEW, _MOST_COMPARED = 0.25, 12
+
+
+class Sightings:
+    def __init__(self, frames: Iterable[Frame]) -> None:
+        rows: list[tuple[float, ...]] = []
+        self._looks: list[tuple[int, Glimpse, Array]] = []
+        looked_at = -math.inf
+        for frame in frames:
+            if abs(frame.recorded_at - looked_at) >= _LOOK_PERIOD:
+                looked_at = frame.recorded_at
+                self._look(len(rows), frame)
+            stamp = math.nan if frame.stamp is None else frame.stamp
+            rows.append((frame.index, stamp, frame.recorded_at, frame.elapsed))
+        index, self.stamps, self.logged, self.elapsed = np.array(rows).reshape(-1, 4).T
+        self.index = index.astype(int)
+        self.looked = np.array([row for row, _, _ in self._looks], int)
+        """The rows of the frames that were looked at."""
+        glimpses = [glimpse for _, glimpse, _ in self._looks]
+        for glimpse, share in zip(glimpses, variety(glimpses), strict=True):
+            glimpse.variety = share
+
+    def view_moves(self, looks: Array) -> bool:
+        """Early, halfway and late views all differ: a passer-by or a door does not do that."""
+        if len(looks) < 3:
+            return False
+        parts = np.array_split(looks, 5)[::2] if len(looks) >= 5 else looks[[0, 1, -1], None]
+        views = [
+            [self._looks[look][1] for look in part[:: -(-len(part) // _MOST_COMPARED)]]
+            for part in parts
+        ]
+        return all(
+            later.change_from(earlier) > _OTHER_VIEW
+            for first, second in itertools.combinations(views, 2)
+            for earlier, later in itertools.product(first, second)
+        )
+
+    def turning_misfit(self, frame_poses: Array) -> float:
+        """The share of the views' sliding that the turns of these poses do not explain."""
+        window = cv2.createHanningWindow(_SMALL, cv2.CV_32F)
+        smalls = (small.astype(np.float32) for _, _, small in self._looks)
+        slides = np.array(
+            [
+                cv2.phaseCorrelate(a * window, b * window)[0][0]
+                for a, b in itertools.pairwise(smalls)
+            ]
+        )
+        turns = (np.diff(poses.yaw(frame_poses[self.looked])) + math.pi) % math.tau - math.pi
+        slides, turns = slides[~np.isnan(turns)], turns[~np.isnan(turns)]
+        if len(turns) < 10:
+            return 1.0
+        # By rank, since a slide that was misjudged can be of any size.
+        ranks = [values.argsort().argsort() for values in (slides, turns)]
+        return 1 - float(np.corrcoef(*ranks)[0, 1]) ** 2 if np.ptp(turns) > 0.01 else 1.0
+
+    def _look(self, row: int, frame: Frame) -> None:
+        with suppress(FrameError):
+            view = frame.decode().view
+            if not (glimpse := Glimpse(view)).blank:
+                small = cv2.resize(view, _SMALL, interpolation=cv2.INTER_AREA)
+                self._looks.append((row, glimpse, small))
