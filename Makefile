@@ -1,6 +1,6 @@
 PYTHON_IN_VENV := .venv/bin/python
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test test-humble lint
 
 setup: .venv/ready
 
@@ -18,3 +18,14 @@ lint: setup
 
 test: lint
 	OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 $(PYTHON_IN_VENV) -m pytest
+
+# The tests that need no ROS, on the library versions that Humble's users have.
+PYTHON_3_10 ?= python3.10
+
+.venv-humble/ready: tools/requirements-humble.txt
+	$(PYTHON_3_10) -m venv .venv-humble
+	.venv-humble/bin/pip install --quiet -r $<
+	touch $@
+
+test-humble: .venv-humble/ready
+	OPENBLAS_NUM_THREADS=1 .venv-humble/bin/python -m pytest

@@ -1,6 +1,6 @@
 """Starts the node. An argument that is not given leaves the parameter file's value alone."""
 
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from launch.actions import DeclareLaunchArgument, GroupAction, OpaqueFunction
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -45,16 +45,16 @@ def start_node(context: LaunchContext) -> list[Node]:
 
 def generate_launch_description() -> LaunchDescription:
     default_file = PathJoinSubstitution([FindPackageShare(PACKAGE), 'config', 'vpr.yaml'])
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument(
-                'params_file', default_value=default_file, description='A parameter file.'
-            ),
-            DeclareLaunchArgument('namespace', default_value='', description="The node's."),
-            *(
-                DeclareLaunchArgument(name, default_value='', description=description)
-                for name, (_, description) in OVERRIDES.items()
-            ),
-            OpaqueFunction(function=start_node),
-        ]
-    )
+    actions = [
+        DeclareLaunchArgument(
+            'params_file', default_value=default_file, description='A parameter file.'
+        ),
+        DeclareLaunchArgument('namespace', default_value='', description="The node's."),
+        *(
+            DeclareLaunchArgument(name, default_value='', description=description)
+            for name, (_, description) in OVERRIDES.items()
+        ),
+        OpaqueFunction(function=start_node),
+    ]
+    # In a scope, or our defaults would become those of whatever is included after us.
+    return LaunchDescription([GroupAction(actions)])

@@ -40,7 +40,7 @@ jobs:
             --skip-keys "python3-onnxruntime-pip python3-rosbags-pip"
           python3 -m venv --system-site-packages ~/vpr_venv
           numpy=$(python3 -c 'import numpy; print("numpy<2" if numpy.__version__ < "2" else "numpy")')
-          ~/vpr_venv/bin/pip install "$numpy" onnxruntime onnx rosbags scikit-learn --upgrade
+          ~/vpr_venv/bin/pip install "$numpy" onnxruntime onnx mcap "rosbags>=0.11.7" scikit-learn --upgrade
       - name: Build and test
         run: |
           source /opt/ros/${{ matrix.distro }}/setup.bash

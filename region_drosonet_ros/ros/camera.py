@@ -47,6 +47,16 @@ class Camera:
     def close(self) -> None:
         self._node.destroy_subscription(self._subscription)
 
+    def why_mixed(self) -> str | None:
+        """Frames of two cameras in turn would look like a robot that jumps about."""
+        names = sorted(f'{p.node_namespace.rstrip("/")}/{p.node_name}' for p in self._publishers())
+        if len(names) < 2:
+            return None
+        return (
+            f'{self.topic} has {len(names)} publishers ({", ".join(names)}). '
+            'Give each camera a topic of its own.'
+        )
+
     def why_silent(self) -> str:
         """The likely reason that no frames arrive."""
         publishers = self._publishers()

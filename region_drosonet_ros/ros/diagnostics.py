@@ -58,13 +58,13 @@ class Health:
         last = self._arrivals[-1] if self._arrivals else self._started
         return time.monotonic() - last > _SILENCE_SECONDS
 
-    def status(self, topic: str, silence: str | None) -> DiagnosticStatus:
+    def status(self, topic: str, silence: str | None, mixed: str | None) -> DiagnosticStatus:
         match = self._match
         problem = silence or (self._frame_error and f'Dropping frames: {self._frame_error}')
         if self._is_frozen and not problem:
             problem = 'The camera is frozen: the robot moves, and its image does not change.'
         unchanged = self._arrivals[-1] - self._changed_at if match else 0
-        doubt = (
+        doubt = mixed or (
             unchanged > _SILENCE_SECONDS
             and f'The image has not changed for {unchanged:.0f} s. Is the camera frozen?'
         )

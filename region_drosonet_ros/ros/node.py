@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.clock import Clock, ClockType
@@ -32,11 +33,25 @@ class VprNode(LifecycleNode):
         self._seed_is_due = False
         self.values = declare_parameters(self, lambda: self._loaded is not None)
         self._diagnostics = self.create_publisher(DiagnosticArray, '/diagnostics', 10)
+        self._refuse_invalid_transitions()
         self._serve('~/reset', self._reset)
         self._serve('~/relocalize', Tracker.relocalize)
         # A steady clock, so that the camera is found even while simulated time stands still.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / _TICKS_PER_SECOND, self._tick, clock=steady)
+
+    def _refuse_invalid_transitions(self) -> None:
+        """rclpy raises out of its service when one is asked for by id, which ends the process."""
+        change_state = self._service_change_state.callback
+
+        def guarded(request: Any, response: Any) -> Any:
+            valid = [each[0] for each in self._state_machine.available_transitions]
+            if request.transition.label or request.transition.id in valid:
+                return change_state(request, response)
+            self.get_logger().warning(f'Transition {request.transition.id} is not possible now.')
+            return response
+
+        self._service_change_state.callback = guarded
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         return self._attempt(self._load)
@@ -74,7 +89,9 @@ class VprNode(LifecycleNode):
         elif trained_on and self.get_namespace() == '/':
             topic, reason = trained_on, 'the topic that the map was trained on'
         else:
-            topic, reason = defaults.IMAGE_TOPIC, 'the default; set image_topic for another'
+            transport = '/compressed' if (trained_on or '').endswith('/compressed') else ''
+            topic = defaults.IMAGE_TOPIC + transport
+            reason = 'the default; set image_topic for another'
         for name in topic, values.initialpose_topic, values.odom_topic or 'odom':
             expand_topic_name(name, self.get_name(), self.get_namespace())  # Refuses a bad name.
         if values.publish_tf and not values.odom_topic:

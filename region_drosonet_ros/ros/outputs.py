@@ -16,6 +16,7 @@ from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.localization.match import Match
 from region_drosonet_ros.localization.picture import draw_match
 from region_drosonet_ros.maps.route_map import Map
+from region_drosonet_ros.ros.images import image_message
 from region_drosonet_ros.ros.parameters import Parameters
 
 
@@ -58,9 +59,7 @@ class Outputs:
                 self._pose.publish(_pose_message(header, match))
             self._show_route_of(self._map.site.index_of(match.place))
         if _is_heard(self._debug_image):
-            from cv_bridge import CvBridge
-
-            image = CvBridge().cv2_to_imgmsg(draw_match(view, match, self._map.site), 'bgr8')
+            image = image_message(draw_match(view, match, self._map.site))
             image.header = header
             self._debug_image.publish(image)
 

@@ -6,16 +6,17 @@ from array import array
 from typing import Any
 
 import rclpy
-from cv_bridge import CvBridge
 from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image
 
 from region_drosonet_ros import defaults
+from region_drosonet_ros.recordings.frame import Frame
 from region_drosonet_ros.recordings.pixels import is_compressed
-from region_drosonet_ros.recordings.recording import Frame, Recording
+from region_drosonet_ros.recordings.recording import Recording
 from region_drosonet_ros.ros.headers import ros_header
+from region_drosonet_ros.ros.images import image_message
 from region_drosonet_ros.ros.session import ros_session
 
 _PATIENCE_SECONDS = 10.0
@@ -80,8 +81,7 @@ def _wait_for_subscriber(node: Node, publisher: Any, stop: threading.Event) -> N
 def _message(frame: Frame) -> Image | CompressedImage:
     pixels = frame.pixels()
     if pixels is not None:
-        encoding = f'{"mono" if pixels.ndim == 2 else "bgr"}{8 * pixels.itemsize}'
-        message = CvBridge().cv2_to_imgmsg(pixels, encoding)
+        message = image_message(pixels)
         message.header.frame_id = 'camera'
         return message
     recorded = frame.content

@@ -11,16 +11,17 @@ from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.signals import SignalHandlerOptions
 
 from region_drosonet_ros.errors import VprError
+from region_drosonet_ros.signals import ending_signals
 
 
 @contextmanager
 def ros_session(ros_arguments: list[str]) -> Iterator[threading.Event]:
-    """Gives an event that SIGINT and SIGTERM set.
+    """Gives an event that the signals to end set.
 
     rclpy's own handlers would end the context under a running callback, with a traceback.
     """
     stop = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM:
+    for number in ending_signals():
         signal.signal(number, lambda *_: stop.set())
     try:
         rclpy.init(args=ros_arguments, signal_handler_options=SignalHandlerOptions.NO)

@@ -65,7 +65,9 @@ class Tracker:
             silence = f'No frames on {self.camera.topic}: {self.camera.why_silent()}.'
             self._warn_sparingly(silence, silence)
             self._outputs.show_label('')
-        return self._health.status(self.camera.topic, silence)
+        if mixed := self.camera.why_mixed():
+            self._warn_sparingly(mixed, mixed)
+        return self._health.status(self.camera.topic, silence, mixed)
 
     def relocalize(self) -> str:
         """Seed another localizer, or raise a VprError that says why not."""
