@@ -76,7 +76,7 @@ def _without_passed(site: Site, old: Map, path: Path, warn: Warn) -> Site:
 def _passed_by_pose(site: Site, old: Map) -> _Passed:
     new = np.flatnonzero(site.route == site.next_route - 1)
     # Half a step past the route's ends and no more, or the map would get a hole there.
-    reach = 0.6 * np.nanmax(site.steps[new[:-1]], initial=site.spacing)
+    reach = 0.6 * np.nanmax([site.spacing, *site.steps[new[:-1]]])
     passed = []
     for place in np.flatnonzero(site.number < old.site.next_place).tolist():
         for nearest in same_spot(site, place, new)[:1]:
