@@ -8,10 +8,12 @@ from conftest import run
 from helpers import rows_of
 
 from region_drosonet_ros.core import poses, rigid
-from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.recordings.frame import Span
+from region_drosonet_ros.errors import FrameError, VprError
+from region_drosonet_ros.recordings.frame import Frame, Span
 from region_drosonet_ros.recordings.frame_poses import PoseOptions
 from region_drosonet_ros.recordings.opening import open_recording
+from region_drosonet_ros.recordings.pose_check import PoseCheck
+from region_drosonet_ros.recordings.sightings import Sightings
 from tools.bag_writer import CAMERA, START, gps_fix, link, odometry, raw_image, write_bag
 from tools.rendered_route import Pass
 
@@ -285,3 +287,26 @@ def test_routes_from_gps_share_one_frame(drive):
     added = next(row for row in rows if row['route'] == '1')
     expected = drive.truth(10)[:2, 3] - drive.truth(0)[:2, 3]
     assert [float(added[axis]) for axis in 'xy'] == pytest.approx(expected, abs=0.3)
+
+
+@pytest.mark.parametrize('seed', range(40))
+def test_any_sound_drive_keeps_all_its_poses(seed):
+    """Cars and carts that start, stop, reverse and spin, at any rate, through a busy recorder."""
+    random = np.random.default_rng(seed)
+    top, rate = random.choice([0.3, 2, 30]), random.choice([2, 10, 50, 200])
+    fine, knots = np.arange(0, 60, 0.005), np.arange(0, 61, max(top / 4, 0.5))
+    speed = np.interp(fine, knots, top * random.choice([-0.2, 0, 0, 0.5, 1, 1], len(knots)))
+    turning = np.interp(fine, knots, random.choice([-1, 0, 0, 1], len(knots)) * min(6 / top, 2.5))
+    yaw = np.cumsum(turning) * 0.005
+    x, y = np.cumsum(speed * [np.cos(yaw), np.sin(yaw)], axis=1) * 0.005
+    truth = np.column_stack([x, y, 0 * x, 0 * x, 0 * x, np.sin(yaw / 2), np.cos(yaw / 2)])
+    sent = np.arange(0, len(fine), 200 // rate)
+    sent = sent[random.random(len(sent)) > 0.03]
+    times = np.maximum.accumulate(fine[sent] + random.exponential(0.005, len(sent)))
+    at = np.arange(2, 57, 0.5)
+    blind = Sightings(Frame(i, time, FrameError()) for i, time in enumerate(at))
+    for kind in 'odometry', 'global':
+        check = PoseCheck(blind, at, kind)
+        found = check.frame_poses(times, truth[sent])
+        assert not check.faults
+        assert np.isnan(found[:, 0]).mean() < 0.05

@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 import pytest
@@ -87,6 +88,7 @@ def test_euroc(timed, shots):
 def test_table_by_file_in_any_order_with_degrees(separator, counted, shots):
     rows = [[f'images/{i:06}.png', s.x, s.y, math.degrees(s.yaw)] for i, s in enumerate(shots)]
     text = '\ufeffMy route\n\n' + lines([['File', 'X', 'Y', 'Yaw (deg)'], *rows[::-1]], separator)
+    text = re.sub(r'(\d)\.(\d)', r'\1,\2', text) if separator == ';' else text
     assert_right(read(counted, text), shots)
 
 
@@ -101,7 +103,7 @@ def test_a_videos_own_times_and_a_heading_from_the_track(tmp_path, shots, noon):
     [
         ('', 'no poses that can be read'),
         ('x,y,yaw\n', 'no rows'),
-        ('x;y;yaw\n1,5;2;0\n', "line 2: x is '1,5'"),
+        ('x,y,yaw\n"1,500",2,0\n', "line 2: x is '1,500'"),
         ('x,y,yaw\n1,2\n', 'line 2: 2 cells'),
         ('x,y,heading\n1,2,3\n', 'heading means'),
         ('x,y,yaw\n1,2,30\n1,3,31\n1,4,33\n', 'yaw_deg'),

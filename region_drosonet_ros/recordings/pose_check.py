@@ -19,9 +19,9 @@ Kind = Literal['odometry', 'global', 'gps']
 # Metres that a step may be too long: by noise, and by a localizer's everyday corrections.
 _NOISE = {'odometry': 0.3, 'global': 0.3, 'gps': 5.0}
 _CORRECTION = 0.5
-_NOISE_RADIANS, _ACCELERATION, _TURN_RATE, _TIMING_ERROR = 0.25, 3.0, 2.0, 0.05
+_NOISE_RADIANS, _ACCELERATION, _TURN_RATE, _TIMING_ERROR = 0.25, 5.0, 3.0, 0.05
 _SPEED_SECONDS, _SHORTEST_PIECE, _LONGEST_BRIDGE, _LONGEST_REPEAT = 0.5, 0.5, 0.6, 2.0
-_STILL_METRES, _STILL_RADIANS = 0.004, 0.002
+_SPARSE, _STILL_METRES, _STILL_RADIANS = 0.3, 0.004, 0.002
 # Shares of the travel: a piece that does not count, and one that is trusted against the others.
 _NEGLIGIBLE, _ODOMETRY_KEPT, _GLOBAL_KEPT = 0.05, 0.2, 0.4
 
@@ -149,8 +149,9 @@ class PoseCheck:
         before, after = track.poses[:-1], track.poses[1:]
         metres, radians = poses.distance(before, after), poses.rotation_between(before, after)
         is_gap = seconds > max(3 * np.median(seconds), _LONGEST_BRIDGE)
-        fastest = np.where(is_gap, np.maximum(speed, np.quantile(speed, 0.9)), speed)
-        gain = np.minimum(_ACCELERATION * seconds, 1 + fastest) / 2
+        # Between sparse samples, the robot may have gone as fast as it ever does.
+        fastest = np.where(seconds > _SPARSE, np.maximum(speed, np.quantile(speed, 0.9)), speed)
+        gain = np.minimum(_ACCELERATION * seconds / 2, 1.5 + fastest / 2)
         jumps = metres > slack + (1.5 * fastest + gain) * seconds + fastest * _TIMING_ERROR
         jumps |= radians > _NOISE_RADIANS + (_TURN_RATE + 2 * turning) * seconds
         # A source that comes back may start anew at its origin, or go on from where it stopped.

@@ -14,6 +14,7 @@ from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.recordings.tables import readings
 
 _POSITION, _QUATERNION, _DEGREES = ['x', 'y', 'z'], ['qx', 'qy', 'qz', 'qw'], ['lat', 'lon']
+_DELIMITERS = ',;\t '
 _MATRIX = [f'm{index}' for index in range(12)]
 _UNNAMED = {8: ['time', *_POSITION, *_QUATERNION], 12: _MATRIX}
 _NAMES = {
@@ -76,8 +77,10 @@ def read_pose_table(path: Path) -> PoseTable:
 def _find_columns(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     """The columns' names, and the rows of values with their line numbers."""
     unnamed = None
-    for reading in readings(path, ',;\t '):
+    for delimiter, reading in zip(_DELIMITERS, readings(path, _DELIMITERS), strict=True):
         rows = [(line, row) for line, row in enumerate(reading, 1) if any(row)]
+        if delimiter == ';':  # As saved where the comma is the decimal sign.
+            rows = [(n, [re.sub(r'^(-?\d+),(\d+)$', r'\1.\2', c) for c in row]) for n, row in rows]
         data = [(line, row) for line, row in rows if not row[0].startswith('#')]
         for line, row in rows:
             cells = row[row[0] == '#' :]

@@ -40,7 +40,7 @@ class Video(Recording):
                 f'No frame of {self.path} decodes: it is damaged, or this OpenCV lacks its codec, '
                 f'{codec}. Convert it with:\n  ffmpeg -i {shlex.quote(str(self.path))} new.mp4'
             )
-        self._check_whole(capture, np.array(times) - times[0])
+        self._check_whole(capture, np.maximum.accumulate(times) - times[0])
 
     def _check_whole(self, capture: cv2.VideoCapture, times: Array) -> None:
         """Frame counts alone prove nothing: rates vary, and trimming hides frames."""
@@ -49,8 +49,8 @@ class Video(Recording):
             return
         steps = np.diff(times)
         holes = np.flatnonzero(steps > max(_HOLE_SECONDS, 10 / rate))
-        end = times[-1] + steps[steps < _HOLE_SECONDS].max(initial=0)
-        is_short = end < (declared - _SPARE_FRAMES) / rate
+        period = steps[steps < _HOLE_SECONDS].max(initial=1 / rate)
+        is_short = times[-1] + (1 + _SPARE_FRAMES) * period < declared / rate
         if (len(holes) or is_short) and (
             capture.grab() or self._packets() < declared - _SPARE_FRAMES
         ):
