@@ -17,6 +17,7 @@ from sensor_msgs.msg import Image
 from std_srvs.srv import Trigger
 from vision_msgs.msg import Classification
 
+from region_drosonet_ros.recordings.pixels import header_stamp
 from tools.bag_writer import CAMERA
 from tools.processes import node_command, running
 
@@ -50,6 +51,11 @@ class Robot(ExitStack):
     def log(self):
         return self._log.read_text()
 
+    @property
+    def reported_at(self):
+        """The node's time at its latest status."""
+        return header_stamp(self._diagnostics[-1]) if self._diagnostics else -1
+
     def start(self, arguments, **options):
         log = self.enter_context(self._log.open('a'))
         return self.enter_context(
@@ -71,10 +77,6 @@ class Robot(ExitStack):
             self._executor.spin_once(0.02)
         return result
 
-    def wait(self, seconds):
-        end = time.monotonic() + seconds
-        self.until(lambda: time.monotonic() > end)
-
     def listen(self, kind, topic, qos=1000):
         received = []
         self.node.create_subscription(kind, topic, received.append, qos)
@@ -85,7 +87,6 @@ class Robot(ExitStack):
             kind, topic, QoSProfile(depth=5, reliability=reliability)
         )
         self.until(camera.get_subscription_count)
-        self.wait(0.5)
         return camera
 
     def show(self, camera, image, matches=None):
@@ -101,7 +102,7 @@ class Robot(ExitStack):
                 return matches[-1]
             if time.monotonic() > resend[0]:
                 camera.publish(message)
-                resend[0] = time.monotonic() + 2
+                resend[0] = time.monotonic() + 1
             return None
 
         return self.until(answer)
@@ -112,16 +113,16 @@ class Robot(ExitStack):
 
     def diagnosis(self, wanted=''):
         """The next status whose message has this text, as a dictionary."""
-        self.wait(0.1)
-        self._diagnostics.clear()
-        self.until(lambda: self._diagnostics and wanted in self._diagnostics[-1].status[0].message)
+        now = self.node.get_clock().now().nanoseconds / 1e9
+        self.until(
+            lambda: self.reported_at > now and wanted in self._diagnostics[-1].status[0].message
+        )
         status = self._diagnostics[-1].status[0]
         return {'message': status.message} | {each.key: each.value for each in status.values}
 
     def call(self, kind, name, request=None):
         client = self.node.create_client(kind, f'/vpr/{name}')
         self.until(client.service_is_ready)
-        self.wait(0.1)
         future = client.call_async(request or kind.Request())
         self.until(future.done)
         self.node.destroy_client(client)

@@ -2,7 +2,7 @@ import json
 import resource
 import signal
 import subprocess
-import time
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from region_drosonet_ros import Localizer, VprError
 from region_drosonet_ros.maps.map_file import load_map, save_map
 from region_drosonet_ros.matching.calibration import CALIBRATIONS
 from tools.bag_writer import drive_entries, write_bag
-from tools.processes import ROOT, command, running
+from tools.processes import ROOT
 
 FIXTURES = Path(__file__).parent / 'maps'
 TINY = FIXTURES / 'format_1.onnx'
@@ -163,17 +163,28 @@ def test_full_disk_leaves_the_old_map(tmp_path, folder):
 
 
 @pytest.mark.parametrize('ending', [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
-def test_interrupted_training_leaves_the_old_map(ending, tmp_path, folder):
-    (tmp_path / 'm.onnx').write_bytes(TINY.read_bytes())
-    slow = ('--preset', 'paper', '-o', tmp_path / 'm.onnx', '--force')
-    with running(command('train', *[folder] * 6, *slow), stderr=subprocess.PIPE) as process:
-        time.sleep(2)
-        process.send_signal(ending)
-        assert b'Traceback' not in process.communicate(timeout=30)[1]
-    assert process.returncode != 0
-    assert {file.name: file.read_bytes() for file in tmp_path.glob('*.*')} == {
-        'm.onnx': TINY.read_bytes()
-    }
+def test_an_interrupted_save_leaves_the_old_map(ending, tmp_path, folder):
+    """The signal comes when the new map is on disk, and about to take the old one's name."""
+    (path := tmp_path / 'm.onnx').write_bytes(TINY.read_bytes())
+    program = f"""
+import os, signal, sys
+from region_drosonet_ros.cli.main import main
+
+def interrupt(event, arguments):
+    if event == 'os.rename' and os.fspath(arguments[0]).endswith('.partial'):
+        print(os.path.getsize(arguments[0]), flush=True)
+        signal.raise_signal({int(ending)})
+
+sys.addaudithook(interrupt)
+sys.exit(main())
+"""
+    arguments = [sys.executable, '-c', program, 'train', folder, '-o', path, '--force']
+    done = subprocess.run(arguments, capture_output=True, cwd=ROOT, timeout=60)
+    is_killed = ending == signal.SIGKILL
+    assert (done.returncode, done.stderr) == (-ending if is_killed else 130, b'')
+    assert int(done.stdout) > 100_000
+    assert path.read_bytes() == TINY.read_bytes()
+    assert len(list(tmp_path.glob('.*.partial'))) == is_killed
 
 
 def test_shipped_demo_map_is_small_and_opens():

@@ -131,12 +131,12 @@ def test_malformed_frames_are_dropped_counted_and_logged_once(robot, global_map,
     robot.start_node(model=global_map)
     camera = robot.camera()
     robot.show(camera, images[0])
-    for field, value in ('height', 999), ('width', 0), ('encoding', 'odd'), ('encoding', '16UC1'):
+    for field, value in ('height', 999), ('width', 0), ('encoding', 'odd'), ('encoding', '32FC1'):
         frame = image_message(images[0], 1001)
         setattr(frame, field, value)
         camera.publish(frame)
-        robot.wait(0.2)
-    assert robot.diagnosis('depth')['malformed_frames'] == '4'
+        status = robot.diagnosis('Dropping')
+    assert ('depth' in status['message'], status['malformed_frames']) == (True, '4')
     assert robot.place(camera, images[1]) == 1
     for image in images[2:5]:
         robot.show(camera, image[30:210])

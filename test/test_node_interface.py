@@ -119,11 +119,9 @@ def test_live_parameters(robot, global_map, images, elsewhere):
     assert robot.place(camera, elsewhere[0]) is not None
     assert robot.set('max_rate', 0.05).successful
     robot.matches.clear()
-    for second in range(2000, 2010):
-        camera.publish(image_message(images[0], second))
-        robot.wait(0.05)
+    robot.node.create_timer(0.05, lambda: camera.publish(image_message(images[0], 2000)))
+    robot.until(lambda: int(robot.diagnosis()['rate_limited_frames']) >= 8)
     assert len(robot.matches) <= 1
-    assert int(robot.diagnosis()['rate_limited_frames']) >= 8
 
 
 def test_parameter_file_and_docs_list_every_parameter_with_its_default(robot):

@@ -31,7 +31,7 @@ def set_time(robot, clock, second):
     message.clock.sec = second
     robot.until(clock.get_subscription_count)
     clock.publish(message)
-    robot.wait(0.3)
+    robot.until(lambda: robot.reported_at == second)
 
 
 def odometry_message(second, x, y, heading):
@@ -113,7 +113,6 @@ def test_tf_ties_drifting_odometry_to_the_map(robot, global_map, dusk):
     errors = []
     for shot, pose in zip(dusk[:40], wheel_odometry(dusk[:40]), strict=True):
         wheels.publish(odometry_message(robot.second + 1, *pose))
-        robot.wait(0.02)
         robot.show(camera, shot.image)
         if links:
             (link,) = links[-1].transforms
@@ -124,7 +123,7 @@ def test_tf_ties_drifting_odometry_to_the_map(robot, global_map, dusk):
     assert len(errors) > 30
     assert max(errors) < 0.1
     wheels.publish(odometry_message(robot.second + 1, pose[0] + 1, *pose[1:]))
-    robot.wait(0.1)
+    robot.until(lambda: links[-1].transforms[0].header.stamp.sec > robot.second)
     assert robot.place(camera, shot.image) is None
     assert robot.diagnosis('frozen')['odometry'] == 'true'
 
@@ -144,10 +143,10 @@ def test_a_correction_eases_over_noise_and_jumps_after_a_kidnap():
 def test_identical_frames_stay_accepted_and_are_reported(robot, global_map, images):
     robot.start_node(model=global_map)
     camera = robot.camera()
-    for _ in range(12):
+    while 'has not changed' not in (status := robot.diagnosis())['message']:
         assert robot.place(camera, images[9]) == 9
-        robot.wait(0.2)
-    assert robot.diagnosis('has not changed')['state'] == 'tracking'
+        assert robot.second < 1030
+    assert status['state'] == 'tracking'
 
 
 def test_the_follower_drives_a_route_at_dusk_and_stops_at_its_end(robot, tmp_path):
