@@ -1,8 +1,10 @@
 import json
+import math
 
 import numpy as np
 import pytest
 from conftest import run, write_folder
+from helpers import rows_of
 from sklearn import metrics
 
 from region_drosonet_ros import VprError
@@ -52,10 +54,13 @@ def test_truth_from_poses_and_the_report(global_map, dusk_bag, tmp_path):
     figures = evaluate(named, dusk_bag, '--report', tmp_path / 'report')
     assert figures['filter'] is True
     assert figures['recall_at_1'] > 0.95
+    assert figures['verified'] > 0.9
+    assert 0 < figures['verified_error_m'] < figures['verified_error_95_m'] < 0.05
+    assert 0 < figures['verified_error_deg'] < 0.3
     page = (tmp_path / 'report' / 'index.html').read_text()
     assert 'Good enough' in page
     assert '<script>' not in page
-    assert page.count('src="data:image/png') == len(list(tmp_path.glob('report/*.png'))) == 3
+    assert page.count('src="data:image/png') == len(list(tmp_path.glob('report/*.png'))) == 4
     assert evaluate(global_map, dusk_bag, '--tolerance-m', 0.1)['recall_at_1'] == 0
 
 
@@ -100,11 +105,49 @@ def test_no_recall_from_a_guessed_alignment(folder_map, global_map, folder, dusk
 )
 def test_labels_as_people_save_them(text, tmp_path):
     (tmp_path / 't.csv').write_text(text, encoding='utf-8')
-    assert read_labels(tmp_path / 't.csv', 5, range(5)) == {0: 4, 1: -1}
+    assert read_labels(tmp_path / 't.csv', 5, range(5)) == {0: [4], 1: []}
 
 
-@pytest.mark.parametrize('row', ['0,5', '9,1', '0,1.5', '0,one', '0,1.000', '0', '0,1,2', '1,3'])
+@pytest.mark.parametrize(
+    'row', ['0,5', '9,1', '0,1.5', '0,one', '0,1.000', '0', '0,1,2', '1,', '0,1 000']
+)
 def test_bad_label_names_its_line(row, tmp_path):
     (tmp_path / 't.csv').write_text(f'frame,place\n1,1\n{row}\n')
     with pytest.raises(VprError, match='line 3'):
         read_labels(tmp_path / 't.csv', 5, range(5))
+
+
+@pytest.mark.parametrize(
+    ('move', 'turn', 'places', 'poses'), [(0, math.pi, 0, 0), (0.8, 0, 1, 0), (0, 0.2, 1, 0)]
+)
+def test_each_grade_is_judged_by_its_promise(move, turn, places, poses, global_map, dusk, tmp_path):
+    shots = [shot._replace(x=shot.x + move, yaw=shot.yaw + turn) for shot in dusk[:30]]
+    bag = write_bag(tmp_path / 'b', drive_entries(shots, poses='map'))
+    figures = evaluate(global_map, bag, '--report', tmp_path / 'r')
+    assert (figures['accepted_precision'], figures['verified_precision']) == (places, poses)
+    assert figures['verified_error_m'] == pytest.approx(move, abs=0.03)
+    assert figures['verified_error_deg'] == pytest.approx(math.degrees(turn), abs=0.3)
+    assert 'Not safe' in (tmp_path / 'r' / 'index.html').read_text()
+
+
+def test_a_match_four_places_off_is_a_miss_but_is_safe(folder_map, tmp_path, images):
+    query = write_folder(tmp_path / 'q', images[4:24])
+    assert run('evaluate', folder_map, query, '--tolerance', 2).stdout.startswith('Good enough')
+    figures = evaluate(folder_map, query, '--tolerance', 2)
+    assert (figures['recall_at_1'], figures['accepted_precision']) == (0, 1)
+    assert figures['recall_at_10'] > 0.5
+
+
+@pytest.mark.parametrize('options', [[], ['--single-frame']])
+def test_top_places_and_several_true_ones(options, folder_map, tmp_path, images):
+    query = write_folder(tmp_path / 'q', images[20:23])
+    rows = rows_of(run('localize', folder_map, query, '--top', 10, *options).stdout)
+    tops = [[row[f'top_{rank}'] for rank in range(1, 11)] for row in rows]
+    assert [top[0] for top in tops] == ['20', '21', '22']
+    assert all(len(set(top)) == 10 and abs(int(top[1]) - int(top[0])) == 1 for top in tops)
+    table = f'frame,place\n0,70\n0,20\n1,{tops[1][4]} {tops[1][9]}\n2,{tops[2][5]}\n'
+    (tmp_path / 't.csv').write_text(table)
+    figures = evaluate(
+        folder_map, query, '--ground-truth', tmp_path / 't.csv', '--tolerance', 0, *options
+    )
+    assert [figures[f'recall_at_{rank}'] for rank in (1, 5, 10)] == [1 / 3, 2 / 3, 1]

@@ -20,8 +20,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         '--tolerance',
         type=options.number(int, 0),
-        metavar='FRAMES',
-        help=f'how many places a right match may be off (default: {defaults.TOLERANCE})',
+        metavar='PLACES',
+        help=f'how many places a match may be off, for recall (default: {defaults.TOLERANCE})',
     )
     add('--tolerance-m', type=options.number(float, 0), metavar='M', help='the same, in metres')
     add = parser.add_argument
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         recording.with_odometry = not arguments.no_odometry
         try:
             truth = find_ground_truth(
-                localizer.map.site,
+                localizer.map,
                 recording,
                 options.pose_options(arguments),
                 table=arguments.ground_truth,

@@ -26,6 +26,9 @@ _COLUMNS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_localizer_options(parser)
+    parser.add_argument(
+        '--top', type=options.number(int, 1), default=0, metavar='N', help='add the N best places'
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -33,6 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
     from region_drosonet_ros.recordings.opening import open_recording
 
     localizer = options.load_localizer(arguments)
+    count = min(arguments.top, len(localizer.map.site))
     with open_recording(arguments.recording, arguments.topic, options.span(arguments)) as recording:
         recording.with_odometry = not arguments.no_odometry
         rows = (
@@ -46,10 +50,11 @@ def run(arguments: argparse.Namespace) -> None:
                 options.Text(match.label),
                 str(match.verified).lower(),
                 *_planar(match.pose),
+                *localizer.top(count),
             )
             for frame, _, match, _ in replay(localizer, recording, options.warn)
         )
-        options.print_csv(_COLUMNS, rows)
+        options.print_csv([*_COLUMNS, *(f'top_{rank + 1}' for rank in range(count))], rows)
         options.warn_of_skipped(recording)
 
 

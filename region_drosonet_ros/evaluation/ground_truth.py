@@ -1,8 +1,10 @@
 """Which places are right for each frame. Nothing is guessed: without a source there is none."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,62 +12,95 @@ from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import earth, poses
 from region_drosonet_ros.errors import VprError
-from region_drosonet_ros.evaluation.labels import OFF_MAP, read_labels
-from region_drosonet_ros.maps.site import Site
+from region_drosonet_ros.evaluation.labels import read_labels
+from region_drosonet_ros.maps.route_graph import NEAR
+from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.recordings.frame_poses import PoseOptions
 from region_drosonet_ros.recordings.recording import Recording
+
+_MOST_DEGREES = 60
+VERIFIED_METRES, VERIFIED_DEGREES = 0.5, 5
 
 
 class NoGroundTruthError(Exception):
     """Its text says why."""
 
 
+class Truth(NamedTuple):
+    """Of one frame. Places are numbers, nearest first, and there are none off the map."""
+
+    right: Array
+    """Within the tolerance, by which recall is judged."""
+    promised: Array
+    """Within 5 places, which is what confidence speaks of."""
+    pose: Array | None = None
+    """Only if it is in the frame of the map's poses."""
+
+
 class GroundTruth(ABC):
     description: str
+    pose_tolerance: float | None = None
+    """Metres by which a verified pose is judged, if the truth is exact enough."""
+
+    def __init__(self, route_map: Map) -> None:
+        self._site, self._graph = route_map.site, route_map.graph
 
     @abstractmethod
-    def right_places(self, frame: int) -> Array | None:
-        """Nearest first. Empty for a frame off the map, and None for one without a label."""
+    def of(self, frame: int) -> Truth | None:
+        """None for a frame without a label."""
+
+    def _within(self, error: Array, tolerance: float) -> Array:
+        near = np.flatnonzero(error <= tolerance)
+        return np.asarray(near[np.argsort(error[near], kind='stable')])
+
+    def _truth(self, right: Array, centres: Array, pose: Array | None = None) -> Truth:
+        promised = np.concatenate([right, *map(self._graph.near, centres.tolist())])
+        return Truth(self._site.number[right], self._site.number[promised], pose)
 
 
 class PlaceTruth(GroundTruth):
-    def __init__(self, labels: dict[int, int], site: Site, tolerance: int, source: str):
-        self._labels, self._site, self._tolerance = labels, site, tolerance
+    def __init__(self, labels: dict[int, list[int]], route_map: Map, tolerance: int, source: str):
+        super().__init__(route_map)
+        self._labels, self._tolerance = labels, tolerance
         self.description = f'{source}, within {tolerance} places'
 
-    def right_places(self, frame: int) -> Array | None:
+    def of(self, frame: int) -> Truth | None:
         if frame not in self._labels:
             return None
-        if self._labels[frame] == OFF_MAP:
-            return np.empty(0, int)
-        # A route's numbers count its places, also those that an edit took out.
-        error = abs(self._site.number - self._labels[frame])
-        on_route = self._site.route == self._site.route[error.argmin()]
-        return _nearest_first(self._site, np.where(on_route, error, np.inf), self._tolerance)
+        site, error = self._site, np.full(len(self._site), np.inf)
+        for place in self._labels[frame]:
+            # A route's numbers count its places, also those that an edit took out.
+            apart = abs(site.number - place)
+            error = np.fmin(
+                error, np.where(site.route == site.route[apart.argmin()], apart, np.inf)
+            )
+        right = self._within(error, self._tolerance)
+        return self._truth(right, self._within(error, min(error.min(), NEAR)))
 
 
 class PoseTruth(GroundTruth):
-    def __init__(
-        self, frame_poses: Array, place_poses: Array, site: Site, tolerance: float, source: str
-    ):
-        self._places = place_poses
-        self._frames, self._site, self._tolerance = frame_poses, site, tolerance
-        self.description = f'{source}, within {tolerance:.3g} m'
+    def __init__(self, frames: Array, places: Array, route_map: Map, tolerance: float, source: str):
+        super().__init__(route_map)
+        self._frames, self._places, self._tolerance = frames, places, tolerance
+        self.description = f'{source}, within {tolerance:.3g} m and {_MOST_DEGREES} degrees'
 
-    def right_places(self, frame: int) -> Array | None:
-        if np.isnan(self._frames[frame, 0]):
+    def of(self, frame: int) -> Truth | None:
+        if np.isnan((pose := self._frames[frame])[0]):
             return None
-        error = poses.distance(self._places, self._frames[frame])
-        return _nearest_first(self._site, error, self._tolerance)
-
-
-def _nearest_first(site: Site, error: Array, tolerance: float) -> Array:
-    right = np.flatnonzero(error <= tolerance)
-    return np.asarray(site.number[right[np.argsort(error[right], kind='stable')]])
+        turn = poses.rotation_between(self._places, pose)
+        error = np.where(
+            turn <= math.radians(_MOST_DEGREES), poses.distance(self._places, pose), np.inf
+        )
+        near = self._within(error, max(NEAR * self._site.spacing, self._tolerance))
+        # Where the robot turned on the spot, only the heading says which place is nearest.
+        near = near[np.argsort(error[near] + turn[near], kind='stable')]
+        in_map = pose if self._places is self._site.pose else None
+        truth = self._truth(near[error[near] <= self._tolerance], near[:1], in_map)
+        return truth._replace(promised=np.r_[truth.promised, self._site.number[near]])
 
 
 def find_ground_truth(
-    site: Site,
+    route_map: Map,
     recording: Recording,
     pose_options: PoseOptions,
     *,
@@ -73,12 +108,13 @@ def find_ground_truth(
     tolerance: int | None = None,
     tolerance_m: float | None = None,
 ) -> GroundTruth:
+    site = route_map.site
     in_places = defaults.TOLERANCE if tolerance is None else tolerance
     if table:
         if tolerance_m is not None:
             raise VprError('--ground-truth names places, so give --tolerance, not --tolerance-m.')
         labels = read_labels(table, recording.frame_count, set(site.number.tolist()))
-        return PlaceTruth(labels, site, in_places, table.name)
+        return PlaceTruth(labels, route_map, in_places, table.name)
     if recording.frames_are_places and tolerance_m is None and not pose_options.file:
         if len(site.routes) > 1 or not site.places[0].file:
             raise NoGroundTruthError('frame order applies only to a map of one image folder')
@@ -90,18 +126,19 @@ def find_ground_truth(
                 '(if image i does show place i, say so with --tolerance)'
             )
         shift = site.places[0].number - site.places[0].frame
-        labels = {frame: max(frame + shift, OFF_MAP) for frame in range(recording.frame_count)}
-        return PlaceTruth(labels, site, in_places, 'frame order')
-    return _from_poses(site, recording, pose_options, tolerance, tolerance_m)
+        labels = {f: [f + shift] * (f + shift >= 0) for f in range(recording.frame_count)}
+        return PlaceTruth(labels, route_map, in_places, 'frame order')
+    return _from_poses(route_map, recording, pose_options, tolerance, tolerance_m)
 
 
 def _from_poses(
-    site: Site,
+    route_map: Map,
     recording: Recording,
     options: PoseOptions,
     tolerance: int | None,
     tolerance_m: float | None,
 ) -> GroundTruth:
+    site = route_map.site
     if not site.has_pose.any():
         raise NoGroundTruthError('the map has no poses')
     if (track := recording.poses(replace(options, gps_origin=site.gps_origin))) is None:
@@ -135,7 +172,10 @@ def _from_poses(
             if tolerance is None
             else (tolerance + 0.5) * site.spacing
         )
-    return PoseTruth(of_frames, of_places, site, tolerance_m, source)
+    truth = PoseTruth(of_frames, of_places, route_map, tolerance_m, source)
+    if of_places is site.pose:  # Odometry drifts, by as much as the user has allowed.
+        truth.pose_tolerance = max(VERIFIED_METRES, is_odometry * tolerance_m)
+    return truth
 
 
 def _by_gps(degrees: Array, origin: earth.Degrees) -> Array:

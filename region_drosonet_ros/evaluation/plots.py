@@ -1,17 +1,15 @@
 """The report's plots."""
 
-from dataclasses import replace
-
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from region_drosonet_ros.evaluation.evaluation import Answer, Evaluation
+from region_drosonet_ros.evaluation.evaluation import Evaluation
 from region_drosonet_ros.evaluation.metrics import precision_recall
+from region_drosonet_ros.evaluation.site_plot import dots
 from region_drosonet_ros.evaluation.summary import figures
 from region_drosonet_ros.matching.settings import Grid
 
-_BLUE, _RED, _GREY = '#1667b1', '#d1341f', '#8a8f98'
+_BLUE, _GREY = '#1667b1', '#8a8f98'
 
 
 def precision_recall_plot(result: Evaluation) -> Figure:
@@ -33,20 +31,21 @@ def timeline_plot(result: Evaluation) -> Figure:
     figure = Figure((9, 5), layout='constrained')
     places, confidence = figure.subplots(2, sharex=True, gridspec_kw={'height_ratios': (3, 1)})
     answers = result.answers
-    if (np.diff([answer.time for answer in answers]) <= 0).any():  # Unusable stamps.
-        answers = [replace(answer, time=answer.frame) for answer in answers]
-    unit = 'Time (s)' if answers is result.answers else 'Frame'
-    start = min(answer.time for answer in answers)
-    times = [answer.time - start for answer in answers]
-    if any(answer.true_place is not None for answer in answers):
-        truth = [np.nan if answer.true_place is None else answer.true_place for answer in answers]
-        places.plot(times, truth, color='#b9dfbe', linewidth=6, label='true place', zorder=0)
-    accepted = [answer for answer in answers if answer.match.accepted]
-    _dots(places, [a for a in answers if not a.match.accepted], start, 'rejected', _GREY, '.')
-    _dots(places, [a for a in accepted if a.correct is not False], start, 'accepted', _BLUE, '.')
-    _dots(places, [a for a in accepted if a.correct is False], start, 'accepted, wrong', _RED, 'x')
+    times, unit = np.array([answer.time for answer in answers]), 'Time (s)'
+    if (np.diff(times) <= 0).any():  # Unusable stamps.
+        times, unit = np.array([answer.frame for answer in answers]), 'Frame'
+    times = times - times[0]
+    # Dots, since a line would join the passes of a spot that the map holds twice.
+    truths = [
+        (t, each.true_place)
+        for t, each in zip(times, answers, strict=True)
+        if each.true_place is not None
+    ]
+    if truths:
+        places.scatter(*np.transpose(truths), s=70, color='#e3e6ea', label='true place')
+    dots(places, np.c_[times, [each.match.place for each in answers]], map(result.outcome, answers))
     places.set_ylabel('Matched place')
-    places.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncol=4, frameon=False)
+    places.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncol=5, frameon=False)
     confidence.plot(times, [answer.match.confidence for answer in answers], color=_BLUE)
     confidence.axhline(result.min_confidence, color=_GREY, linestyle=':')
     confidence.set(ylim=(-0.05, 1.05), xlabel=unit, ylabel='Confidence')
@@ -71,12 +70,3 @@ def regions_plot(result: Evaluation, grids: tuple[Grid, ...]) -> Figure:
         axes.set(title=f'{grid[0]}x{grid[1]}', xticks=[], yticks=[])
         first += members.size
     return figure
-
-
-def _dots(
-    axes: Axes, answers: list[Answer], start: float, label: str, colour: str, marker: str
-) -> None:
-    if answers:
-        times = [answer.time - start for answer in answers]
-        places = [answer.match.place for answer in answers]
-        axes.scatter(times, places, s=22, color=colour, marker=marker, label=label)

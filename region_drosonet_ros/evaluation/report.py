@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.evaluation import plots
 from region_drosonet_ros.evaluation.evaluation import Answer, Evaluation
+from region_drosonet_ros.evaluation.site_plot import site_plot
 from region_drosonet_ros.evaluation.summary import table, verdict
 from region_drosonet_ros.maps.route_map import Map
 
@@ -38,8 +39,11 @@ def write_report(result: Evaluation, route_map: Map, map_name: str, folder: Path
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<title>{title}</title><style>{_STYLE}</style><h1>{title}</h1>',
         f'<p class="verdict">{escape(verdict(result))}</p><table>{"".join(rows)}</table>',
-        plot('timeline', 'Matched place against time', plots.timeline_plot(result)),
     ]
+    if route_map.site.has_pose.any():
+        note = 'Each frame is where it truly was or, without ground truth, was last believed to be.'
+        parts.append(plot('site', 'The route from above', site_plot(result, route_map.site), note))
+    parts.append(plot('timeline', 'Matched place against time', plots.timeline_plot(result)))
     if result.judged:
         parts += [
             plot('precision_recall', 'Precision and recall', plots.precision_recall_plot(result)),
@@ -49,7 +53,8 @@ def write_report(result: Evaluation, route_map: Map, map_name: str, folder: Path
                 plots.regions_plot(result, route_map.model.settings.grids),
                 'Each region alone, laid out as in the image, with its recall@1 in brackets.',
             ),
-            '<h2>Worst mistakes</h2>' + ('' if result.mistakes else '<p>There were none.</p>'),
+            '<h2>Worst mistakes</h2>'
+            + ('' if result.mistakes else '<p>No best place was over 5 places off.</p>'),
             *(_mistake(answer, view, route_map) for answer, view in result.mistakes),
         ]
     page = folder / 'index.html'
@@ -60,7 +65,7 @@ def write_report(result: Evaluation, route_map: Map, map_name: str, folder: Path
 def _mistake(answer: Answer, view: Array, route_map: Map) -> str:
     match = answer.match
     matched = route_map.site.picture(match.place, _PICTURE_WIDTH)
-    outcome = 'accepted' if match.accepted else 'rejected'
+    outcome = 'accepted' if match.accepted else 'refused'
     where = ', off the map' if answer.true_place is None else ''
     pictures = [
         (cv2.resize(view, matched.shape[::-1]), f'Frame {answer.frame}{where}'),

@@ -6,6 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.odometry import Odometry
@@ -71,6 +73,7 @@ class Localizer:
         """Forget the earlier frames."""
         self.timeline = Timeline()
         self._variety = 1.0
+        self._latest: tuple[int, Evidence, Belief | None] | None = None
         self._forget()
 
     def localize(
@@ -94,9 +97,21 @@ class Localizer:
         belief = self._believe(glimpse, evidence)
         place, fix = self._choose(belief, evidence, fixes)
         self._variety = self._site.places[place].variety
+        self._latest = place, evidence, None if self.single_frame else belief
         match = self._answer(place, belief, evidence)
         self._follow(place if match.accepted else None, fix if match.accepted else None)
         return self._with_pose(match, place, fix, evidence)
+
+    def top(self, count: int) -> list[int]:
+        """The best places for the latest frame, starting with its match's."""
+        if not (count and self._latest):
+            return []
+        place, evidence, belief = self._latest
+        merit = evidence.ranking if belief is None else belief.sharp[self._graph.spot_of]
+        least = np.partition(merit, -min(count, len(merit)))[-min(count, len(merit))]
+        best = np.flatnonzero(merit >= least)
+        best = best[np.lexsort((evidence.votes[best], evidence.ranking[best], merit[best]))[::-1]]
+        return list(self._site.number[np.r_[place, best[best != place]][:count]].tolist())
 
     def _forget(self) -> None:
         spacing = self._site.spacing * len(self._site) / self._graph.spots
@@ -147,7 +162,8 @@ class Localizer:
 
     def _refusal(self, evidence: Evidence) -> Match:
         self._follow(None, None)
-        place = self._site.places[int(evidence.votes.argmax())]
+        self._latest = int(evidence.votes.argmax()), evidence, None
+        place = self._site.places[self._latest[0]]
         return Match(place.number, 0.0, vote=float(evidence.votes.max()), label=place.label)
 
     def _verify(
