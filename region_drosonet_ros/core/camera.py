@@ -55,22 +55,24 @@ class Lens:
 
     def project(self, points: Array) -> Array:
         """What lies behind the camera lands far outside the view."""
-        if self.fisheye:
-            radius = np.hypot(points[..., :1], points[..., 1:2]) + 1e-12
-            angle = np.arctan2(radius, points[..., 2:])
-            squared = np.minimum(angle**2, self._widest)
-            plane = points[..., :2] * (angle * _polynomial(self.distortion, squared) / radius)
-        else:
-            plane = points[..., :2] / np.maximum(points[..., 2:], 1e-3)
-            plane = self._distorted(plane) if self.distortion else plane
-        return np.asarray(plane * self.focal + self.centre)
+        pixels = np.empty((*points.shape[:-1], 2))
+        pixels[..., 0], pixels[..., 1] = self.project_parts(
+            points[..., 0], points[..., 1], points[..., 2]
+        )
+        return pixels
 
-    def linearised(self, points: Array) -> tuple[Array, Array]:
-        """The pixels, and their derivatives by the points: (..., 2) and (..., 2, 3)."""
-        pixels = self.project(points[..., None, :] + _NUDGES)
-        return pixels[..., 0, :], (pixels[..., 1:, :] - pixels[..., :1, :]).swapaxes(
-            -1, -2
-        ) / _NUDGE
+    def project_parts(self, x: Array, y: Array, z: Array) -> tuple[Array, Array]:
+        """Columns and rows. NumPy is slow along an axis of two or three."""
+        if self.fisheye:
+            radius = np.hypot(x, y) + 1e-12
+            angle = np.arctan2(radius, z)
+            scale = angle * self._radial(np.minimum(angle**2, self._widest)) / radius
+        else:
+            scale = 1 / np.maximum(z, 1e-3)
+        x, y = x * scale, y * scale
+        if self.distortion and not self.fisheye:
+            x, y = self._distorted(x, y)
+        return x * self.focal[0] + self.centre[0], y * self.focal[1] + self.centre[1]
 
     def rays(self, pixels: Array) -> Array:
         """Of length 1."""
@@ -79,8 +81,9 @@ class Lens:
         ahead = radius / np.tan(radius.clip(max=3)) if self.fisheye else np.ones_like(radius)
         rays = _unit(np.concatenate([plane, ahead], axis=-1))
         for _ in range(_NEWTON_STEPS if self.distortion else 0):
-            reached, slope = self.linearised(rays)
-            across = slope.swapaxes(-1, -2)
+            nudged = self.project(rays[..., None, :] + _NUDGES)
+            reached, across = nudged[..., 0, :], (nudged[..., 1:, :] - nudged[..., :1, :]) / _NUDGE
+            slope = across.swapaxes(-1, -2)
             step = across @ np.linalg.solve(slope @ across, (pixels - reached)[..., None])
             rays = _unit(rays + step[..., 0].clip(-0.1, 0.1))
         return rays
@@ -91,12 +94,11 @@ class Lens:
         rows, columns = np.mgrid[0:VIEW_HEIGHT:GRID_STEP, 0:VIEW_WIDTH:GRID_STEP]
         return self.rays(np.stack([columns, rows], axis=-1) + (GRID_STEP - 1) / 2)
 
-    def _distorted(self, plane: Array) -> Array:
-        x, y = plane[..., 0], plane[..., 1]
+    def _distorted(self, x: Array, y: Array) -> tuple[Array, Array]:
         squared = np.minimum(x * x + y * y, self._widest)
         p1, p2 = self.distortion[2:4]
         shared = self._radial(squared) + 2 * (p1 * y + p2 * x)
-        return np.stack([x * shared + p2 * squared, y * shared + p1 * squared], axis=-1)
+        return x * shared + p2 * squared, y * shared + p1 * squared
 
     def _radial(self, squared: Array) -> Array:
         if self.fisheye:
@@ -122,9 +124,9 @@ class Camera:
 
 
 def in_view(pixels: Array, margin: float = 0) -> Array:
-    x, y = pixels[..., 0], pixels[..., 1]
-    inside = (x >= margin) & (x <= VIEW_WIDTH - 1 - margin)
-    return np.asarray(inside & (y >= margin) & (y <= VIEW_HEIGHT - 1 - margin))
+    across, down = (VIEW_WIDTH - 1) / 2, (VIEW_HEIGHT - 1) / 2
+    inside = abs(pixels[..., 0] - across) <= across - margin
+    return np.asarray(inside & (abs(pixels[..., 1] - down) <= down - margin))
 
 
 def _polynomial(coefficients: tuple[float, ...], value: Array) -> Array:

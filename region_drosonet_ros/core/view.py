@@ -57,10 +57,16 @@ def shrink(pixels: Array, to_grey: int | None) -> Array:
     if to_grey is not None:
         pixels = cv2.cvtColor(pixels, to_grey)
     # Two bilinear steps average 16 samples a pixel, at a cost that no resolution changes.
-    if width > VIEW_WIDTH or height > VIEW_HEIGHT:
+    if _is_halved(pixels.shape[1], VIEW_WIDTH) and _is_halved(pixels.shape[0], VIEW_HEIGHT):
+        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5)  # Exact halving is several times faster.
+    elif width > VIEW_WIDTH or height > VIEW_HEIGHT:
         pixels = cv2.resize(pixels, _DOUBLE_SIZE)
     view = cv2.resize(pixels, (VIEW_WIDTH, VIEW_HEIGHT))
     return view if view.dtype == np.uint8 else _eight_bits(view)
+
+
+def _is_halved(side: int, wanted: int) -> bool:
+    return side % 2 == 0 and 2 * wanted <= side <= 4 * wanted
 
 
 def _eight_bits(view: Array) -> Array:

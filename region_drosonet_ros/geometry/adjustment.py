@@ -3,16 +3,20 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import rigid
+from region_drosonet_ros.core.camera import Camera
 from region_drosonet_ros.geometry.landmarks import Scene
 
 PIXEL_NOISE = 0.5
 FROM_AFAR, FROM_NEARBY = (8, 5, 3, 2, 1, 1), (3, 1.5, 1)
 """For each step, the error in pixels at which a sighting loses its weight."""
-_CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).reshape(3, 9)
+_NUDGE, _NEARNESS, _MISS = 1e-6, 6, 7
+# A nudge along each part of the twist, and two motions that are left as they are.
+_NUDGED = np.array([rigid.from_twist(-_NUDGE * twist) for twist in np.eye(8, 6)])
 
 
 class Adjusted(NamedTuple):
@@ -38,47 +42,57 @@ def adjust(
     Each starts at `motions` and is held to `expected` by the `deviations` of its twist. Each
     nearness is held to the scene's.
     """
-    (views, count, _), mount = found.shape, scene.camera.mount
-    seen, found = ~np.isnan(found[..., 0]), np.nan_to_num(found)
-    directions = scene.rays @ mount[:3, :3].T
-    known, certainty = scene.landmarks[:, 2], scene.landmarks[:, 3].astype(float) ** -2
-    nearness, stiffness = known.astype(float), (deviations**-2.0).ravel()
+    (views, count, _), camera = found.shape, scene.camera
+    found = found.transpose(0, 2, 1)
+    seen = ~np.isnan(found[:, 0])
+    found, trust = np.where(seen[:, None], found, 0), seen / PIXEL_NOISE**2
+    known, certainty = scene.points[3], scene.landmarks[:, 3].astype(float) ** -2
+    points, stiffness = scene.points.copy(), (deviations**-2.0).ravel()
+    to_camera, from_expected = (
+        (np.linalg.inv(camera.mount) @ _NUDGED)[:, :3],
+        np.linalg.inv(expected),
+    )
     for width in widths:
-        misses, by_motion, by_nearness = _linearise(scene, directions, nearness, motions, found)
-        weights = seen / (1 + np.square(misses).sum(-1) / width**2) ** 2 / PIXEL_NOISE**2
-        rows = by_motion * weights[..., None, None]
-        flat = rows.reshape(views, 2 * count, 6).swapaxes(1, 2)
+        terms = _linearise(camera, to_camera, points, motions, found)
+        weights = trust / np.square(1 + np.square(terms[:, _MISS] / width).sum(axis=1))
+        weighted = terms * weights[:, None, None]
+        normal = weighted.reshape(views, 8, -1) @ terms.reshape(views, 8, -1).swapaxes(1, 2)
         system = np.diag(stiffness)
-        for view, block in enumerate(flat @ by_motion.reshape(views, 2 * count, 6)):
-            system[6 * view : 6 * view + 6, 6 * view : 6 * view + 6] += block
-        strain = [rigid.to_twist(each) for each in np.linalg.solve(expected, motions)]
-        pull = (flat @ misses.reshape(views, 2 * count, 1)).ravel() - stiffness * np.ravel(strain)
+        for view in range(views):
+            system[6 * view : 6 * view + 6, 6 * view : 6 * view + 6] += normal[view, :6, :6]
+        strain = np.concatenate([rigid.to_twist(each) for each in from_expected @ motions])
+        pull = normal[:, :6, _MISS].ravel() - stiffness * strain
         # Each nearness touches one landmark only, so it is solved for by itself.
-        own = (weights * np.square(by_nearness).sum(-1)).sum(0) + certainty
-        own_pull = (weights * (by_nearness * misses).sum(-1)).sum(0) + certainty * (
-            known - nearness
+        coupled = (weighted * terms[:, _NEARNESS, None]).sum(axis=2)
+        shared, (own, own_pull) = (
+            coupled[:, :6].reshape(6 * views, count),
+            coupled[:, 6:].sum(axis=0),
         )
-        shared = np.einsum('vnpk,vnp->vkn', rows, by_nearness).reshape(6 * views, count)
-        covariance = np.linalg.inv(system - (shared / own) @ shared.T)
-        step = covariance @ (pull - shared @ (own_pull / own))
+        own += certainty
+        own_pull += certainty * (known - points[3])
+        covariance = cv2.invert(system - (scaled := shared / own) @ shared.T)[1]
+        step = covariance @ (pull - scaled @ own_pull)
         change = (own_pull - step @ shared) / own
-        nearness = np.maximum(nearness + change, 0)
+        points[3] = np.maximum(points[3] + change, 0)
         motions = motions @ [rigid.from_twist(twist) for twist in step.reshape(views, 6)]
-    misses -= (by_motion @ step.reshape(views, 1, 6, 1))[..., 0] + by_nearness * change[:, None]
-    errors = np.where(seen, np.hypot(misses[..., 0], misses[..., 1]), np.inf)
-    return Adjusted(motions, covariance, nearness, own**-0.5, errors)
+    moved = (step.reshape(views, 1, 6) @ terms[:, :6].reshape(views, 6, -1)).reshape(found.shape)
+    misses = terms[:, _MISS] - moved - terms[:, _NEARNESS] * change
+    errors = np.where(seen, np.hypot(misses[:, 0], misses[:, 1]), np.inf)
+    return Adjusted(motions, covariance, points[3], own**-0.5, errors)
 
 
 def _linearise(
-    scene: Scene, directions: Array, nearness: Array, motions: Array, found: Array
-) -> tuple[Array, Array, Array]:
-    """How far each sighting lies from its landmark, and how that landmark's pixel would move."""
-    turn, offset = scene.camera.mount[:3, :3], scene.camera.mount[:3, 3]
-    # Points are scaled by their nearness, which keeps the farthest finite.
-    origins = (offset - motions[:, None, :3, 3]) @ motions[:, :3, :3]
-    in_base = directions @ motions[:, :3, :3] + nearness[:, None] * origins
-    pixels, slope = scene.camera.lens.linearised((in_base - nearness[:, None] * offset) @ turn)
-    slope = slope @ turn.T
-    by_turn = slope @ (in_base @ -_CROSS).reshape(*in_base.shape, 3)
-    by_motion = np.concatenate([slope * -nearness[:, None, None], by_turn], axis=-1)
-    return found - pixels, by_motion, (slope @ (origins - offset)[..., None])[..., 0]
+    camera: Camera, to_camera: Array, points: Array, motions: Array, found: Array
+) -> Array:
+    """(views, 8, 2, landmarks): a pixel's slopes by the twist and the nearness, then its miss."""
+    moves = to_camera @ (np.linalg.inv(motions) @ camera.mount)[:, None]
+    seen = (moves.reshape(-1, 4) @ points).reshape(len(motions), 8, 3, -1)
+    seen[:, _NEARNESS] += _NUDGE * moves[:, _NEARNESS, :, 3:]
+    terms = np.empty((len(motions), 8, 2, seen.shape[-1]))
+    terms[:, :, 0], terms[:, :, 1] = camera.lens.project_parts(
+        seen[:, :, 0], seen[:, :, 1], seen[:, :, 2]
+    )
+    terms[:, :_MISS] -= terms[:, _MISS:]
+    terms[:, :_MISS] *= 1 / _NUDGE
+    terms[:, _MISS] = found - terms[:, _MISS]
+    return terms

@@ -5,12 +5,13 @@ That takes out turn, distortion, scale and slant at once, and leaves Lucas-Kanad
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 
 import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core import rigid
 from region_drosonet_ros.core.camera import GRID_STEP, Camera, in_view
 from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH
 
@@ -22,7 +23,7 @@ _ROOTS = np.sqrt(np.arange(256, dtype=np.float32))
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05)
 # The mean difference between two patches of `contrast` that show the same thing is below this.
 _MOST_DIFFERENCE = 18
-_LEAST_IMAGES, _FIXED_SHARE = 8, 0.5
+_LEAST_IMAGES, _FIXED_SHARE, _WIDE_BLUR_WEIGHT = 8, 0.5, 0.01
 
 
 def contrast(view: Array) -> Array:
@@ -63,21 +64,23 @@ class Scene:
     """Rows of column, row, nearness (1 / metres along the ray) and the nearness's deviation."""
 
     @cached_property
-    def rays(self) -> Array:
-        return self.camera.lens.rays(self.landmarks[:, :2])
+    def points(self) -> Array:
+        """A column for each landmark: its ray, then its nearness, which keeps the farthest finite."""
+        return np.vstack([self.camera.lens.rays(self.landmarks[:, :2]).T, self.landmarks[:, 2]])
 
     def project(self, motion: Array) -> Array:
-        return self._pixels(self.rays, self.landmarks[:, 2:3], motion)
+        return self._pixels(self.points, motion)
 
     def find(self, other: Array, motion: Array, levels: int) -> Array:
         """The landmarks' pixels in another `contrast` image; NaN where they were not found."""
-        expected = self.project(motion)
+        pixels = self._pixels(self._points_and_surface, motion)
+        expected, grid = pixels[: len(self.landmarks)], pixels[len(self.landmarks) :]
         found = np.full_like(expected, np.nan)
         visible = np.flatnonzero(in_view(expected, MARGIN))
         if not len(visible):
             return found
-        grid = self._pixels(self.camera.lens.grid_rays, self._surface[..., None], motion)
-        warp = cv2.resize(grid.astype(np.float32), (VIEW_WIDTH, VIEW_HEIGHT))
+        grid = grid.astype(np.float32, order='C').reshape(*self._surface.shape, 2)
+        warp = cv2.resize(grid, (VIEW_WIDTH, VIEW_HEIGHT))
         warped = cv2.remap(other, warp, None, cv2.INTER_LINEAR, borderValue=_GREY)  # type: ignore[call-overload]
         corners = np.ascontiguousarray(self.landmarks[visible, :2], np.float32)
         # The smooth surface misplaces a landmark that stands out from it.
@@ -100,19 +103,42 @@ class Scene:
         columns, rows = (pixels // GRID_STEP).astype(int).T
         return np.asarray(self._surface[rows, columns])
 
-    def _pixels(self, rays: Array, nearness: Array, motion: Array) -> Array:
-        move = np.linalg.solve(motion @ self.camera.mount, self.camera.mount)
-        return self.camera.lens.project(rays @ move[:3, :3].T + nearness * move[:3, 3])
+    def _pixels(self, points: Array, motion: Array) -> Array:
+        move = rigid.between(motion @ self.camera.mount, self.camera.mount)
+        return self.camera.lens.project((move[:3] @ points).T)
+
+    @cached_property
+    def _points_and_surface(self) -> Array:
+        rays = self.camera.lens.grid_rays.reshape(-1, 3).T
+        return np.hstack([self.points, np.vstack([rays, self._surface.ravel()])])
 
     @cached_property
     def _surface(self) -> Array:
         """The nearness all over the lens's grid, spread out from the landmarks."""
-        sums = np.zeros((*self.camera.lens.grid_rays.shape[:2], 2), np.float32)
-        columns, rows = (self.landmarks[:, :2] // GRID_STEP).astype(int).T
+        (height, width), cells = (
+            self.camera.lens.grid_rays.shape[:2],
+            self.landmarks[:, :2] // GRID_STEP,
+        )
+        cells = (cells[:, 1] * width + cells[:, 0]).astype(int)
         weights = 1 / (0.05**2 + self.landmarks[:, 3] ** 2)
-        np.add.at(sums, (rows, columns), np.c_[weights * self.landmarks[:, 2], weights])
-        spread = cv2.GaussianBlur(sums, (0, 0), 1.3) + 0.01 * cv2.GaussianBlur(sums, (31, 31), 5)
-        return np.asarray(spread[..., 0] / (spread[..., 1] + 1e-9))
+        sums = [
+            np.bincount(cells, each, height * width)
+            for each in (weights * self.landmarks[:, 2], weights)
+        ]
+        spread = (
+            _blurs(height)[:, None]
+            @ np.reshape(sums, (2, height, width))
+            @ _blurs(width)[:, None].swapaxes(2, 3)
+        )
+        nearness, weight = spread[0] + _WIDE_BLUR_WEIGHT * spread[1]
+        return np.asarray(nearness / (weight + 1e-9))
+
+
+@cache
+def _blurs(size: int) -> Array:
+    """A narrow and a wide Gaussian, as matrices: on so small a grid that is the fastest way."""
+    kernels = (cv2.getGaussianKernel(length, sigma) for length, sigma in ((11, 1.3), (31, 5)))
+    return np.array([cv2.filter2D(np.eye(size), -1, kernel) for kernel in kernels])
 
 
 def _sample(image: Array, pixels: Array) -> Array:

@@ -27,6 +27,8 @@ class Located(NamedTuple):
     """Of the twist in the robot's own frame."""
     found: Array
     """The pixels of the landmarks that agree with the motion; NaN for the others."""
+    nearness: float
+    """The mean of theirs."""
 
 
 def locate(
@@ -71,7 +73,7 @@ def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Locat
         _MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5
     ):
         return None
-    return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan))
+    return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan), 1 / depth)
 
 
 def _is_convincing(expected: Array, found: Array, agrees: Array) -> bool:

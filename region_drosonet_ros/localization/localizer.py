@@ -2,7 +2,6 @@
 
 import math
 import os
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -32,6 +31,7 @@ from region_drosonet_ros.matching.matcher import Evidence, Matcher
 # Below this change of its glimpse a view is the same but for noise, and keeps its evidence.
 _SAME_VIEW = 0.03
 _FRAMES_OF_A_SEARCH, _MOST_EXPECTED = 20, 12
+_BEYOND_DOUBT, _LOOK_ROUND_EVERY = 0.999, 5
 
 
 class Localizer:
@@ -52,7 +52,7 @@ class Localizer:
         self.min_yaw_sigma = defaults.MIN_YAW_SIGMA
         self._site, self._graph = route_map.site, route_map.graph
         self.matcher = Matcher(route_map.model, self._graph, self._site.lens, threads)
-        self._verifier = Verifier(route_map)
+        self._verifier, self._nothing = Verifier(route_map), self.matcher.without_looking()
         self.reset()
 
     @classmethod
@@ -90,17 +90,23 @@ class Localizer:
     ) -> Match:
         glimpse = Glimpse(frame.view, self._variety)
         motion = self._predict(frame.view, glimpse, stamp, odometry)
-        evidence = self._look(frame.view, glimpse)
-        if glimpse.blank or not evidence.is_scene or self.timeline.is_frozen:
+        is_usable = not (glimpse.blank or self.timeline.is_frozen)
+        can_verify = is_usable and self._can_verify(frame)
+        tracked = self._verifier.track(frame.view, motion) if can_verify else None
+        prior = self._filter.prior()[self._graph.spot_of]
+        evidence = self._look(frame.view, glimpse, prior, tracked)
+        if not (is_usable and evidence.is_scene):
             return self._refusal(evidence)
-        evidence, fixes = self._verify(frame, evidence, motion)
+        fixes: list[Fix] = []
+        if can_verify:
+            bearing = partial(self.matcher.bearing, evidence)
+            evidence, fixes = self._verifier.verify(tracked, evidence, prior, bearing)
         belief = self._believe(glimpse, evidence)
         place, fix = self._choose(belief, evidence, fixes)
-        self._variety = self._site.places[place].variety
+        match = self._answer(place, fix, belief, evidence)
+        self._remember(place, match, fix, len(fixes))
         self._latest = place, evidence, None if self.single_frame else belief
-        match = self._answer(place, belief, evidence)
-        self._follow(place if match.accepted else None, fix if match.accepted else None)
-        return self._with_pose(match, place, fix, evidence)
+        return match
 
     def top(self, count: int) -> list[int]:
         """The best places for the latest frame, starting with its match's."""
@@ -121,7 +127,8 @@ class Localizer:
         self._verifier.reset()
         self._seen: tuple[Glimpse, Evidence] | None = None
         self._tracked: int | None = None
-        self._searches_left = 0
+        self._searches_left = self._carried = 0
+        self._is_beyond_doubt = False
 
     def _predict(
         self, view: Array, glimpse: Glimpse, stamp: float | None, odometry: Odometry | None
@@ -133,7 +140,12 @@ class Localizer:
         self._filter.predict(glimpse, self.timeline.stamp, None if motion is None else motion[0, 3])
         return motion
 
-    def _look(self, view: Array, glimpse: Glimpse) -> Evidence:
+    def _look(self, view: Array, glimpse: Glimpse, prior: Array, tracked: Fix | None) -> Evidence:
+        # A pose that the landmarks carry on needs no search, but for a look round now and then.
+        is_carried = tracked and self._is_beyond_doubt
+        self._carried = (self._carried + 1) % _LOOK_ROUND_EVERY if is_carried else 0
+        if self._carried:
+            return self._nothing
         lost = self._tracked is None
         if not self._seen or glimpse.blank or glimpse.change_from(self._seen[0]) >= _SAME_VIEW:
             self._searches_left = _FRAMES_OF_A_SEARCH
@@ -145,11 +157,10 @@ class Localizer:
         match = partial(
             self.matcher.match, view, expected[~self._graph.spare[expected]][:_MOST_EXPECTED]
         )
-        prior = self._filter.prior()[self._graph.spot_of]
         if not self.matcher.has_dense_check:
             evidence = match()
         elif self.single_frame:
-            evidence = best_of_all_turns(match, prior)
+            evidence = best_of_all_turns(match, prior, partial(self.matcher.match_widely, view))
         elif fix := self._verifier.fix:
             evidence = self._turns.told(match, fix.turn)
         else:
@@ -161,20 +172,17 @@ class Localizer:
         return evidence
 
     def _refusal(self, evidence: Evidence) -> Match:
-        self._follow(None, None)
+        self._tracked = None
+        self._verifier.follow(None)
         self._latest = int(evidence.votes.argmax()), evidence, None
         place = self._site.places[self._latest[0]]
         return Match(place.number, 0.0, vote=float(evidence.votes.max()), label=place.label)
 
-    def _verify(
-        self, frame: Decoded, evidence: Evidence, motion: Array | None
-    ) -> tuple[Evidence, list[Fix]]:
-        # Landmarks hold only for the lens that taught them.
-        if not self._verifier.can_verify or self._site.aspect_mismatch(frame.width, frame.height):
-            return evidence, []
-        prior = self._filter.prior()[self._graph.spot_of]
-        bearing = partial(self.matcher.bearing, evidence)
-        return self._verifier.verify(frame.view, evidence, prior, motion, bearing)
+    def _can_verify(self, frame: Decoded) -> bool:
+        """Landmarks hold only for the lens that taught them."""
+        return self._verifier.can_verify and not self._site.aspect_mismatch(
+            frame.width, frame.height
+        )
 
     def _believe(self, glimpse: Glimpse, evidence: Evidence) -> Belief:
         self.timeline.mark_usable()
@@ -205,39 +213,32 @@ class Localizer:
                     return int(around[belief.sharp[around].argmax()])
         return best
 
-    def _answer(self, index: int, belief: Belief, evidence: Evidence) -> Match:
-        place, spot = self._site.places[index], self._graph.spot_of[index]
+    def _answer(self, index: int, fix: Fix | None, belief: Belief, evidence: Evidence) -> Match:
+        place, spot = self._site.places[index], int(self._graph.spot_of[index])
         sure = self._filter.confidence(self._graph.near_spots(spot))
         window, offsets = self._graph.along(spot, NEAR)
         weights = belief.sharp[window]
-        return Match(
-            place=place.number,
-            confidence=sure,
-            accepted=sure >= self.min_confidence,
-            offset=self.matcher.bearing(evidence, index).offset,
-            spread=math.sqrt(weights @ offsets**2 / weights.sum()),
-            vote=float(evidence.votes[index]),
-            label=place.label,
+        spread = math.sqrt(weights @ offsets**2 / weights.sum())
+        offset, yaw = (fix.offset, 0.0) if fix else self.matcher.bearing(evidence, index)
+        is_accepted, vote = sure >= self.min_confidence, float(evidence.votes[index])
+        known = place.number, sure, is_accepted, offset, spread, vote, place.label
+        if not is_accepted or not self._site.has_pose[index]:
+            return Match(*known)
+        floors = self.min_position_sigma, self.min_yaw_sigma
+        row, covariance = (
+            pose.measured(fix) if fix else pose.remembered(self.map, index, yaw, spread, floors)
         )
-
-    def _follow(self, place: int | None, fix: Fix | None) -> None:
-        self._tracked = place
-        self._verifier.follow(fix)
-
-    def _with_pose(self, match: Match, place: int, fix: Fix | None, evidence: Evidence) -> Match:
-        if not match.accepted or not self._site.has_pose[place]:
-            return match
-        if fix:
-            row, covariance = pose.measured(fix)
-        else:
-            yaw = self.matcher.bearing(evidence, place).yaw
-            floors = self.min_position_sigma, self.min_yaw_sigma
-            row, covariance = pose.remembered(self.map, place, yaw, match.spread, floors)
-        return replace(
-            match,
+        return Match(
+            *known,
             verified=fix is not None,
             pose=tuple(row.tolist()),
-            frame_id=self._site.route_at(place).frame_id or '',
+            frame_id=self._site.route_at(index).frame_id or '',
             covariance=covariance,
             landmarks=fix.located.found if fix else None,
         )
+
+    def _remember(self, place: int, match: Match, fix: Fix | None, fixes: int) -> None:
+        self._tracked = place if match.accepted else None
+        self._is_beyond_doubt = match.verified and fixes == 1 and match.confidence >= _BEYOND_DOUBT
+        self._verifier.follow(fix if match.accepted else None)
+        self._variety = self._site.places[place].variety

@@ -92,13 +92,19 @@ class TurnSearch:
         return list(itertools.islice(turns, _TRIES_WHILE_LOST))
 
 
-def best_of_all_turns(match: Matching, prior: Array) -> Evidence:
-    straight = match(STRAIGHT)
-    if straight.log_ratios.max() >= _GOOD_ENOUGH_ALONE or not straight.is_scene:
+def best_of_all_turns(match: Matching, prior: Array, widely: Matching) -> Evidence:
+    """`widely` takes more time over more places."""
+    chosen = straight = match(STRAIGHT)
+    if not straight.is_scene:
         return straight
-    best = max(map(match, _SWEEP), key=lambda evidence: _merit(evidence, prior))
-    is_better = _merit(best, prior) > _merit(straight, prior) + _LEAD_OF_ALL_TURNS
-    return _discounted(best) if is_better else straight
+    if straight.log_ratios.max() < _GOOD_ENOUGH_ALONE:
+        best = max(map(match, _SWEEP), key=lambda evidence: _merit(evidence, prior))
+        if _merit(best, prior) > _merit(straight, prior) + _LEAD_OF_ALL_TURNS:
+            chosen = best
+    if chosen.log_ratios.max() < _GOOD_ENOUGH:
+        wider = widely(chosen.turn)
+        chosen = wider if wider.ranking.argmax() not in chosen.candidates else chosen
+    return straight if chosen is straight else _discounted(chosen)
 
 
 def _merit(evidence: Evidence, prior: Array) -> float:

@@ -11,6 +11,7 @@ import numpy as np
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses, rigid
+from region_drosonet_ros.core.view import VIEW_WIDTH
 from region_drosonet_ros.geometry.landmarks import Scene, contrast
 from region_drosonet_ros.geometry.locating import Located, locate, spans_the_view
 from region_drosonet_ros.maps.places import Survey
@@ -38,6 +39,14 @@ class Fix(NamedTuple):
     survey: Survey
 
     @property
+    def offset(self) -> float:
+        """How far the middle of the place's view, at the landmarks' usual depth, has moved right."""
+        camera = self.survey.camera
+        move = rigid.between(self.located.motion @ camera.mount, camera.mount)
+        column, _ = camera.lens.project_parts(*move[:3, 2] + self.located.nearness * move[:3, 3])
+        return float(column - camera.lens.centre[0]) / VIEW_WIDTH
+
+    @property
     def turn(self) -> Turn:
         mount = self.survey.camera.mount[:3, :3]
         right, down, ahead = mount.T @ self.located.motion[:3, :3].T @ mount[:, 2]
@@ -52,6 +61,7 @@ class Verifier:
         for place in np.flatnonzero(~self._usable) if self._usable.any() else ():
             self._checkable[place] = len(self._with_landmarks(place, _STAND_IN_SPOTS)) > 0
         self._prepared = lru_cache(16)(self._prepare)
+        self._pose = lru_cache(16)(self._corrected_pose)
         self._reach = (NEAR - 1) * max(self._site.spacing, defaults.SPACING)
         self.can_verify = bool(self._usable.any())
         self.reset()
@@ -59,27 +69,36 @@ class Verifier:
     def reset(self) -> None:
         self.fix: Fix | None = None
         self._last_motion = np.eye(4)
-        self._recency = 0.0
+        self._recency, self._image = 0.0, np.empty(0)
         self._light = self._verified_light = np.zeros((_BANDS, 1))
+
+    def track(self, view: Array, motion: Array | None) -> Fix | None:
+        """Take a new frame, and measure it from the last pose if there is one."""
+        self._image, self._light = contrast(view), _light(view)
+        if not self.fix:
+            return None
+        pose = self.fix.pose @ (self._last_motion if motion is None else motion)
+        place = self._nearest(pose, self.fix.place)
+        guesses = [rigid.between(self._pose(place), pose)]
+        fix = self._locate(place, guesses, close=True) or self._locate(place, guesses)
+        return self._at_nearest(fix, _FAR_SPACINGS * self._site.spacing)
 
     def verify(
         self,
-        view: Array,
+        tracked: Fix | None,
         evidence: Evidence,
         prior: Array,
-        motion: Array | None,
         bearing: Callable[[int], Bearing],
     ) -> tuple[Evidence, list[Fix]]:
-        """The evidence with the landmarks counted, and the poses found, likeliest first."""
-        image, self._light = contrast(view), _light(view)
+        """After `track`: the evidence with the landmarks counted, and the poses, likeliest first."""
         odds = prior * np.exp(evidence.ranking) * self._checkable
         odds[evidence.ranking <= _WORTH_CHECKING] = 0
         likeliest = int(odds.argmax() if odds.any() else evidence.ranking.argmax())
 
         def search(place: int) -> Fix | None:
-            return self._search(image, place, bearing(place).yaw, evidence.turn.pitch)
+            return self._search(place, bearing(place).yaw, evidence.turn.pitch)
 
-        fixes, failed = self._check(self._track(image, motion), odds, search)
+        fixes, failed = self._check(tracked, odds, search)
         if fixes:
             return self._confirmed(evidence, fixes, failed), fixes
         return self._doubted(evidence, likeliest), fixes
@@ -137,16 +156,7 @@ class Verifier:
         cost = _FAILURE_COST * max(_sameness(self._light, taught), recent)
         return evidence._replace(log_ratios=evidence.log_ratios - cost * self._checkable)
 
-    def _track(self, image: Array, motion: Array | None) -> Fix | None:
-        if not self.fix:
-            return None
-        pose = self.fix.pose @ (self._last_motion if motion is None else motion)
-        place = self._nearest(pose, self.fix.place)
-        guesses = [rigid.between(self._pose(place), pose)]
-        fix = self._locate(image, place, guesses, close=True) or self._locate(image, place, guesses)
-        return self._at_nearest(image, fix, _FAR_SPACINGS * self._site.spacing)
-
-    def _search(self, image: Array, place: int, yaw: float, pitch: float) -> Fix | None:
+    def _search(self, place: int, yaw: float, pitch: float) -> Fix | None:
         """`yaw` and `pitch` are how the camera seems turned against `place`."""
         pose = self._pose(place)
         place = int(self._with_landmarks(place, _STAND_IN_SPOTS)[0])
@@ -154,30 +164,30 @@ class Verifier:
         # The turn is the camera's, about its own axes, whichever way it faces on the robot.
         turned = self._survey(place).camera.mount[:3, :3] @ (-pitch, -yaw, 0)
         guesses = (start @ rigid.from_twist((0, y, 0, *turned)) for y in _SIDEWAYS_GUESSES)
-        fix = self._at_nearest(image, self._locate(image, place, guesses), 0)
+        fix = self._at_nearest(self._locate(place, guesses), 0)
         # A tracked pose is spared this: there, what does not agree is just something in the way.
         return fix if fix and spans_the_view(self._prepared(fix.place)[0], fix.located) else None
 
-    def _at_nearest(self, image: Array, fix: Fix | None, beyond: float) -> Fix | None:
+    def _at_nearest(self, fix: Fix | None, beyond: float) -> Fix | None:
         """Measure again from the nearest place, if the fix is more than `beyond` from its own."""
         if not fix or rigid.length(fix.located.motion) < beyond:
             return fix
         if (nearest := self._nearest(fix.pose, fix.place)) == fix.place:
             return fix
         guess = rigid.between(self._pose(nearest), fix.pose)
-        return self._locate(image, nearest, [guess], close=True) or fix
+        return self._locate(nearest, [guess], close=True) or fix
 
-    def _locate(
-        self, image: Array, place: int, guesses: Iterable[Array], close: bool = False
-    ) -> Fix | None:
-        located = locate(self._prepared(place)[0], image, guesses, close=close)
+    def _locate(self, place: int, guesses: Iterable[Array], close: bool = False) -> Fix | None:
+        located = locate(self._prepared(place)[0], self._image, guesses, close=close)
         if not located or rigid.length(located.motion) > self._reach:
             return None
         return Fix(place, located, self._pose(place) @ located.motion, self._survey(place))
 
     def _nearest(self, pose: Array, around: int) -> int:
-        places, row = self._with_landmarks(around, NEAR), rigid.to_pose(pose)
-        places = places[self._site.origin[places] == self._site.origin[around]]
+        places, row = self._graph.around(around, NEAR, NEAR), rigid.to_pose(pose)
+        places = places[
+            self._usable[places] & (self._site.origin[places] == self._site.origin[around])
+        ]
         there = self._site.pose[places]
         apart = poses.distance(row, there) + _METRES_PER_RADIAN * poses.rotation_between(row, there)
         return int(places[apart.argmin()])
@@ -188,7 +198,7 @@ class Verifier:
         around = around[self._usable[around]]
         return np.asarray(around[np.argsort(abs(around - place), kind='stable')])
 
-    def _pose(self, place: int) -> Array:
+    def _corrected_pose(self, place: int) -> Array:
         taught = self._site.places[place]
         return np.asarray(rigid.from_pose(taught.pose) @ rigid.planar(*taught.correction))
 

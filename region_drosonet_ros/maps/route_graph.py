@@ -41,11 +41,13 @@ class RouteGraph:
             _partners(self.spot_of[each]) for each in (twins, lookalikes)
         )
         self.near = lru_cache(64)(self._near)
+        self.along = lru_cache(64)(self._along)
+        self.near_spots = lru_cache(64)(self._near_spots)
 
-    def along(self, spot: int, steps: int) -> tuple[Array, Array]:
+    def _along(self, spot: int, steps: int) -> tuple[Array, Array]:
         """The spots up to `steps` from this one, and how many steps ahead each lies."""
         window = self._lane[self._position[spot] - steps : self._position[spot] + steps + 1]
-        on_map = np.flatnonzero(window < self.spots)
+        on_map = (window < self.spots).nonzero()[0]
         return window[on_map], on_map - steps
 
     def passes(self, spot: int) -> list[int]:
@@ -56,10 +58,10 @@ class RouteGraph:
         """Its passes, and then its lookalikes."""
         return [*self.passes(spot), *self._lookalikes_of.get(spot, ())]
 
-    def near_spots(self, spot: int) -> Array:
+    def _near_spots(self, spot: int) -> Array:
         """Within NEAR steps, on every pass."""
         passes = [self.along(each, NEAR)[0] for each in self.passes(spot)]
-        return np.asarray(np.unique(np.concatenate(passes)))
+        return np.array(sorted({spot for each in passes for spot in each.tolist()}))
 
     def around(self, place: int, back: int, ahead: int) -> Array:
         """The places from `back` spots before this one's to `ahead` spots after it."""
@@ -131,6 +133,8 @@ def _partners(pairs: Array) -> dict[int, list[int]]:
 
 
 def _highest(values: Array, pairs: Array) -> Array:
+    if not len(pairs):
+        return values
     result = values.copy()
     np.maximum.at(result, pairs[:, 0], values[pairs[:, 1]])
     return result

@@ -16,6 +16,8 @@ from region_drosonet_ros.matching.dense_check import BlockFits
 
 SATURATION = 6.0
 _SMALL_MAP, _LARGE_MAP = 100, 1000
+# A shortlist holds only likely places, whose votes differ more than those of a whole map do.
+_SHORTLIST_SPREAD = 0.5
 _GOOD_RIVAL, _FULL_LEAD, _CLEAR_WIN = 0.85, 0.1, 0.05
 
 
@@ -46,19 +48,32 @@ CALIBRATIONS = {
 }
 
 
-def features(votes: Array, candidates: Array, rivals: Array, fits: BlockFits | None) -> Array:
+FIT = Calibration._fields.index('fit')
+
+
+def features(
+    votes: Array, shortlist: Array | None, candidates: Array, rivals: Array, fits: BlockFits | None
+) -> Array:
     """A row for each candidate, in the order of Calibration. `rivals` picks the wrong ones."""
     values = np.zeros((len(Calibration._fields), len(candidates)))
     if fits:
-        lead = fits.best - _quantile(fits.best[:, rivals], _GOOD_RIVAL)[:, None]
+        lead = fits.best - _quantile(fits.best.take(rivals, axis=1), _GOOD_RIVAL)[:, None]
+        by_block = np.empty((3, *lead.shape), np.float32)
+        np.minimum(np.maximum(lead, -_FULL_LEAD), _FULL_LEAD, out=by_block[0])
+        np.minimum(np.maximum(lead, 0), _CLEAR_WIN, out=by_block[1])
+        np.sqrt(np.maximum(fits.best - fits.elsewhere, 0), out=by_block[2])
         # Where a turn leaves fewer blocks, chance moves their mean further.
-        blocks = len(lead) / math.sqrt(fits.seen)
-        values[0] = np.minimum(np.maximum(lead / _FULL_LEAD, -1), 1).sum(axis=0) / blocks
-        values[1] = np.minimum(np.maximum(lead / _CLEAR_WIN, 0), 1).sum(axis=0) / blocks
-        values[2] = np.sqrt(np.maximum(fits.best - fits.elsewhere, 0)).sum(axis=0) / len(lead)
-        values[3], values[4] = fits.whole, fits.relative
+        trust = math.sqrt(fits.seen)
+        values[:3] = np.full(len(lead), 1 / len(lead), np.float32) @ by_block
+        values[0] *= trust / _FULL_LEAD
+        values[1] *= trust / _CLEAR_WIN
+        values[FIT], values[4] = fits.whole, fits.relative
     # In a large map most places get no vote, which shrinks the deviation but proves nothing.
-    deviation = cv2.meanStdDev(votes)[1].item() * max(len(votes) / _LARGE_MAP, 1) ** 0.5
+    size = max(len(votes) / _LARGE_MAP, 1)
+    if shortlist is None:
+        deviation = cv2.meanStdDev(votes)[1].item() * size**0.5
+    else:
+        deviation = cv2.meanStdDev(votes[shortlist])[1].item() * _SHORTLIST_SPREAD * size**0.15
     values[5] = votes[candidates] / (deviation + 1e-9)
     values[5] -= _quantile(values[5:6, rivals], 0.5)
     values[6] = max(math.log(_SMALL_MAP / len(votes)), 0)

@@ -6,11 +6,10 @@ from the route. A block is 2x2 patches, so a place is 4x8 blocks.
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.matching.builder import FLOAT, GraphBuilder
+from region_drosonet_ros.matching.builder import GraphBuilder
 from region_drosonet_ros.matching.edges import ORIENTATIONS, lift_shadows, oriented_edges
 from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
 from region_drosonet_ros.matching.settings import Settings
@@ -27,7 +26,7 @@ _SOFTNESS, _EMPTY = 1.0, 0.2
 _SLIDE, _LOOSE_SIDEWAYS, _LOOSE_UPWARDS = 12, 3, 3
 _UPWARD_PENALTY = 0.2
 REACH = _SLIDE + _LOOSE_SIDEWAYS
-_OTHER_SHIFTS = (abs(np.subtract.outer(*[np.arange(2 * REACH + 1)] * 2)) >= 3).astype(np.float32)
+_PEAK_WIDTH = 5
 # AVX2 without VNNI adds two uint8 x int8 products in 16 bits. 2 * 127 * 127 just fits.
 _QUERY_ZERO, _QUERY_SCALE, _PLACE_SCALE = 64, 63, 127
 
@@ -44,7 +43,7 @@ def add_cells(g: GraphBuilder, regions: str, settings: Settings) -> str:
     if (height, width) != (4 * ROWS, 4 * COLUMNS):
         image = g('Resize', image, '', '', [1, 1, 4 * ROWS, 4 * COLUMNS], mode='linear')
     image = g('AveragePool', image, kernel_shape=[2, 2], strides=[2, 2])
-    edges = oriented_edges(g, image, _SOBEL, stride=1, cell=(2, 2))
+    edges = oriented_edges(g, image, _SOBEL, stride=1, cell_width=2, cells=(ROWS, COLUMNS))
     signed = g('Mul', edges.signed, _SIGNED_WEIGHT)
     cells = g('Concat', edges.unsigned, signed, g('Mul', edges.strength, _STRENGTH_WEIGHT), axis=1)
     surroundings = g('MatMul', _box_filter(ROWS), g('MatMul', cells, _box_filter(COLUMNS).T))
@@ -64,9 +63,9 @@ def learn_basis(cells: Array, whitening: float) -> Array:
 
 def add_patches(g: GraphBuilder, cells: str, basis: Array) -> str:
     """A row, shorter than 1, for the patch at each cell. Flat patches stay short."""
-    components = g('Conv', cells, basis, pads=[1] * 4)
-    length = g('Sqrt', g('Add', g('ReduceSum', g('Mul', components, components), [1]), _SOFTNESS))
-    return g('Transpose', g('Reshape', g('Div', components, length), [COMPONENTS, -1]))
+    components = g('Reshape', g('Conv', cells, basis, pads=[1] * 4), [COMPONENTS, -1])
+    squared = g('MatMul', np.ones((1, COMPONENTS)), g('Mul', components, components))
+    return g('Transpose', g('Div', components, g('Sqrt', g('Add', squared, _SOFTNESS))))
 
 
 def add_blocks(g: GraphBuilder, patches: str) -> str:
@@ -79,7 +78,7 @@ def add_blocks(g: GraphBuilder, patches: str) -> str:
 def add_check(
     g: GraphBuilder, patches: str, candidates: str, count: int, blocks: Array, settings: Settings
 ) -> str:
-    """Each block's fit, at its best height: (BLOCKS, 2 * REACH + 1 shifts, candidates)."""
+    """Each block's fit, at its best height: (2 * REACH + 1 shifts, BLOCKS, candidates)."""
     shifts = 2 * REACH + 1
     upwards = _LOOSE_UPWARDS if settings.loose_blocks else 0
     zero = np.array(_QUERY_ZERO, np.uint8)
@@ -90,12 +89,13 @@ def add_check(
     every_block = g('Reshape', g('Gather', query, positions), [-1, BLOCK_VALUES])
     windows = g('Gather', every_block, which.reshape(BLOCKS, -1).astype(np.int32))
     stored = g('Transpose', g('Gather', blocks, candidates), perm=[1, 2, 0])
-    fits = g('Cast', g('MatMulInteger', windows, stored, zero), to=FLOAT)
+    fits = g('MatMulInteger', windows, stored, zero)
 
     rise = abs(np.arange(-upwards, upwards + 1)) / _LOOSE_UPWARDS
-    weights = (1 - _UPWARD_PENALTY * rise)[:, None] / (4 * _QUERY_SCALE * _PLACE_SCALE)
-    fits = g('Mul', g('Reshape', fits, [BLOCKS, len(rise), -1]), weights)
-    return g('Relu', g('Reshape', g('ReduceMax', fits, axes=[1]), [BLOCKS, shifts, count]))
+    weights = (1 - _UPWARD_PENALTY * rise) / (4 * _QUERY_SCALE * _PLACE_SCALE)
+    fits = g('DequantizeLinear', g('Reshape', fits, [BLOCKS, len(rise), -1]), weights, axis=1)
+    best = g('Reshape', g('ReduceMax', fits, axes=[1]), [BLOCKS, shifts, count])
+    return g('Relu', g('Transpose', best, perm=[1, 0, 2]))
 
 
 class BlockFits(NamedTuple):
@@ -109,33 +109,32 @@ class BlockFits(NamedTuple):
     relative: Array
     """`whole` as a share of what the place's own view would get."""
     by_shift: Array
+    """(shifts, blocks, candidates)"""
     seen: float
     """The share of the blocks that these are."""
 
 
 def summarise(block_fit: Array, own: Array, seen: Array, settings: Settings) -> BlockFits:
     """Let the scene slide, and each of the `seen` blocks move a little further on its own."""
-    fits = np.ascontiguousarray(block_fit[seen].swapaxes(0, 1))
-    shifts, blocks, count = fits.shape
-    slack = _LOOSE_SIDEWAYS if settings.loose_blocks else 0
-    rows = fits.reshape(shifts, -1)
-    loose = cv2.dilate(rows, np.ones((2 * slack + 1, 1), np.uint8)).reshape(fits.shape)
-    loose = loose[slack : shifts - slack]
+    fits = block_fit if len(seen) == BLOCKS else block_fit.take(seen, axis=1)
+    (_, blocks, count), size = fits.shape, fits[0].size
+    loose, reach = fits, 1
+    while reach < (width := 2 * _LOOSE_SIDEWAYS * settings.loose_blocks + 1):
+        step = min(reach, width - reach)
+        loose, reach = np.maximum(loose[:-step], loose[step:]), reach + step
     # Squared, so that a few blocks that fit well count for more than many that fit a little.
-    by_slide = np.einsum('sbc,sbc->sc', loose, loose)
-    slide, each = by_slide.argmax(axis=0), np.arange(count)
-    window = fits[slide[:, None] + np.arange(2 * slack + 1), :, each[:, None]]
-    peak = (window.argmax(axis=1).T + slide).ravel()
-    others = np.take(_OTHER_SHIFTS, peak, axis=1)
-    others *= rows
-    whole = np.sqrt(by_slide[slide, each] / blocks)
+    by_slide = np.full(blocks, 1 / blocks, np.float32) @ np.square(loose)
+    whole = np.sqrt(by_slide.max(axis=0))
+    # As flat indices, which NumPy follows far faster than several arrays of them.
+    first = (np.arange(size).reshape(blocks, count) + size * by_slide.argmax(axis=0)).ravel()
+    best, steps = loose.take(first), size * np.arange(max(width, _PEAK_WIDTH))[:, None]
+    peak = first + ((fits.take(first + steps[:width]) == best) * steps[:width]).max(axis=0)
+    others = np.empty((len(fits) + _PEAK_WIDTH - 1, blocks, count), np.float32)
+    inner = others[_PEAK_WIDTH // 2 : -(_PEAK_WIDTH // 2)]
+    inner[...] = fits
+    others.ravel()[peak + steps[:_PEAK_WIDTH]] = 0
     return BlockFits(
-        best=loose[slide, :, each].T,
-        elsewhere=others.max(axis=0).reshape(blocks, count),
-        whole=whole,
-        relative=whole / own,
-        by_shift=np.einsum('sbc,sbc->sc', fits, fits) / blocks,
-        seen=blocks / BLOCKS,
+        best.reshape(blocks, count), inner.max(axis=0), whole, whole / own, fits, blocks / BLOCKS
     )
 
 
@@ -157,8 +156,9 @@ def _own_block_fits(blocks: Array) -> Array:
     )
 
 
-def best_shift(fit: Array) -> float:
-    """The peak of a fit over the shifts, refined by a parabola, as a share of the width."""
+def best_shift(fits: Array) -> float:
+    """The peak of (shifts, blocks), refined by a parabola, as a share of the width."""
+    fit = np.square(fits).sum(axis=1)
     peak = int(fit.argmax())
     shift = float(peak - len(fit) // 2)
     if 0 < peak < len(fit) - 1:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.matching import dense_check, units
+from region_drosonet_ros.matching import dense_check, shortlist, units
 from region_drosonet_ros.matching.builder import FLOAT, INT8, INT32, INT64, UINT8, GraphBuilder
 from region_drosonet_ros.matching.regions import REGION_HEIGHT, REGION_WIDTH
 from region_drosonet_ros.matching.settings import Settings
@@ -53,27 +53,41 @@ def map_graph(
     classifiers: units.Classifiers,
     blocks: Array | None,
     empty_blocks: tuple[int, ...] = (),
+    sketch: shortlist.Sketch | None = None,
 ) -> bytes:
     settings, places = encoder.settings, classifiers.weights.shape[2]
     g, regions = _start(settings)
-    codes = _codes(g, regions, encoder)
-    scores = units.add_scores(g, codes, classifiers)
     every_unit = np.ones((settings.units, 1), np.float32)
     weights = g.input('unit_weights', FLOAT, [settings.units, 1], default=every_unit)
-    votes = units.add_vote(g, scores, weights, places, settings.top_k)
     boost = g.input('boost', FLOAT, [places], default=np.zeros(places, np.float32))
+    codes, listed, voted = _codes(g, regions, encoder), None, places
+    if classifiers.centre is None:
+        scores = units.add_probabilities(g, codes, classifiers)
+    else:
+        centred = units.add_centred(g, codes, classifiers.centre)
+        if sketch:
+            listed = shortlist.add_shortlist(g, centred, weights, boost, sketch)
+            voted = shortlist.length(places)
+        scores = units.add_scores(g, centred, classifiers.weights, listed)
+    votes = units.add_vote(g, scores, weights, voted, settings.top_k)
     # In a large map, more wrong places outvote the right one.
     crowding = max(places / _CROWDED_PLACES, 1) ** 0.5
-    count = min(round(settings.candidates * crowding) or _PLAIN_CANDIDATES, places)
-    _, candidates = g.several(2, 'TopK', g('Add', votes, boost), [count])
-    g.output('scores', scores, INT32 if settings.closed_form else FLOAT, [settings.units, places])
+    count = min(round(settings.candidates * crowding) or _PLAIN_CANDIDATES, voted)
+    boosted = g('Add', votes, g('Gather', boost, listed) if listed else boost)
+    _, candidates = g.several(2, 'TopK', boosted, [count])
+    if listed:
+        votes = g('ScatterElements', np.zeros(places, np.float32), listed, votes)
+        candidates = g('Gather', listed, candidates)
+    g.output('scores', scores, INT32 if settings.closed_form else FLOAT, [settings.units, voted])
     g.output('codes', codes, UINT8, [settings.units, settings.hidden])
     g.output('votes', votes, FLOAT, [places])
     g.output('candidates', candidates, INT64, [count])
+    if listed:
+        g.output('shortlist', listed, INT64, [voted])
     if blocks is not None:
         patches = _patches(g, regions, encoder)
         fit = dense_check.add_check(g, patches, candidates, count, blocks, settings)
-        g.output('block_fit', fit, FLOAT, [dense_check.BLOCKS, 2 * dense_check.REACH + 1, count])
+        g.output('block_fit', fit, FLOAT, [2 * dense_check.REACH + 1, dense_check.BLOCKS, count])
         g.output(
             'own_fit',
             g('Gather', dense_check.own_fit(blocks, empty_blocks), candidates),

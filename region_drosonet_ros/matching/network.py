@@ -19,6 +19,7 @@ class Network:
         except Exception as error:  # onnxruntime's errors share no other base class.
             raise VprError(f'onnxruntime cannot load the map: {error}') from error
         self._settings = settings
+        self.outputs = {output.name for output in self._session.get_outputs()}
 
     def run(self, view: Array, outputs: list[str], **inputs: Array) -> list[Array]:
         regions = partition(view, self._settings.grids)

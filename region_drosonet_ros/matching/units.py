@@ -14,12 +14,12 @@ _PIXELS = REGION_WIDTH * REGION_HEIGHT
 _PIXEL_DENSITY, _EDGE_DENSITY = 0.1, 0.05
 _DERIVATIVE = np.outer([1, 3, 3, 1], [-1, -1, 1, 1]) / 16
 # After a stride of 2. Wide cells let the scene slide sideways without changing the code.
-_CELL = (2, 8)
-_FEATURES = ORIENTATIONS * _PIXELS // (4 * _CELL[0] * _CELL[1])
+_CELL_WIDTH, _CELLS = 8, (8, 4)
+_FEATURES = ORIENTATIONS * _CELLS[0] * _CELLS[1]
 _FEATURE_STEP = np.array(1 / 48, np.float32)
 _SIGNED_UNIT_WEIGHT = 0.5
 # Keeps centred codes under 128: see builder.rows_times.
-_CODE_ONE = 63
+CODE_ONE = 63
 
 
 @dataclass(frozen=True)
@@ -77,18 +77,28 @@ def add_codes(g: GraphBuilder, activity: str, settings: Settings, route_mean: Ar
     return g('Cast', g('Greater', activity, threshold), to=UINT8)
 
 
-def add_scores(g: GraphBuilder, codes: str, classifiers: Classifiers) -> str:
-    """Each unit's score for each place: (units, places).
+def add_probabilities(g: GraphBuilder, codes: str, classifiers: Classifiers) -> str:
+    """For weights trained by Adam, each unit's softmax over the places: (units, places)."""
+    logits = g('Cast', g.rows_times(codes, classifiers.weights), to=FLOAT)
+    return g('Softmax', g('Mul', logits, classifiers.scale))
 
-    Closed-form scores stay int32, in no particular unit. Adam's pass through a softmax.
-    """
-    if classifiers.centre is None:
-        logits = g('Cast', g.rows_times(codes, classifiers.weights), to=FLOAT)
-        return g('Softmax', g('Mul', logits, classifiers.scale))
-    # Taking the centre off the few codes is cheaper than adding a bias to the many scores.
-    low = np.rint(_CODE_ONE * (1 - classifiers.centre))
-    centred = g('Add', g('Mul', g('Cast', codes, to=FLOAT), float(_CODE_ONE)), low)
-    return g.rows_times(g('Cast', centred, to=UINT8), classifiers.weights, zero=_CODE_ONE)
+
+def add_centred(g: GraphBuilder, codes: str, centre: Array) -> str:
+    """Whole numbers about CODE_ONE. That is cheaper than adding a bias to the many scores."""
+    low = np.rint(CODE_ONE * (1 - centre))
+    return g('Add', g('Mul', g('Cast', codes, to=FLOAT), float(CODE_ONE)), low)
+
+
+def add_scores(g: GraphBuilder, centred: str, weights: Array, places: str | None) -> str:
+    """Each unit's int32 score, in no particular unit, for these places or for all."""
+    codes = g('Cast', centred, to=UINT8)
+    if places is None:
+        return g.rows_times(codes, weights, zero=CODE_ONE)
+    # With a row for each place, the few that are wanted are quick to fetch.
+    rows = g('Gather', np.ascontiguousarray(weights.reshape(-1, weights.shape[2]).T), places)
+    chosen = g('Reshape', g('Transpose', rows), [*weights.shape[:2], -1])
+    zero = np.array(CODE_ONE, np.uint8)
+    return g('Squeeze', g('MatMulInteger', g('Unsqueeze', codes, [1]), chosen, zero), [1])
 
 
 def add_vote(g: GraphBuilder, scores: str, weights: Operand, places: int, top_k: int) -> str:
@@ -103,7 +113,7 @@ def add_vote(g: GraphBuilder, scores: str, weights: Operand, places: int, top_k:
 
 def _edge_features(g: GraphBuilder, regions: str, settings: Settings) -> list[str]:
     images = g('Unsqueeze', lift_shadows(g, regions), [1])
-    edges = oriented_edges(g, images, _DERIVATIVE, stride=2, cell=_CELL)
+    edges = oriented_edges(g, images, _DERIVATIVE, stride=2, cell_width=_CELL_WIDTH, cells=_CELLS)
     kinds = [edges.unsigned]
     if settings.signed_units:
         kinds.append(g('Concat', edges.signed, edges.signed, axis=1))

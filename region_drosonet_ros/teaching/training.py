@@ -10,7 +10,7 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_MAP_BYTES
 from region_drosonet_ros.maps.places import Place
-from region_drosonet_ros.matching import dense_check, graph, units
+from region_drosonet_ros.matching import dense_check, graph, shortlist, units
 from region_drosonet_ros.matching.calibration import CALIBRATIONS
 from region_drosonet_ros.matching.matcher import Model
 from region_drosonet_ros.matching.network import Network
@@ -39,7 +39,9 @@ def fit_model(places: Sequence[Place], settings: Settings) -> Model:
     classifiers = _quantize(fits, settings, len(places))
     blocks = _blocks(places, encoder) if settings.candidates else None
     empty = () if blocks is None or encoder.backdrop is None else dense_check.empty_blocks(blocks)
-    network = graph.map_graph(encoder, classifiers, blocks, empty)
+    is_large = settings.closed_form and blocks is not None and len(places) > shortlist.FROM_PLACES
+    sketch = shortlist.learn_sketch(classifiers.weights, settings.seed) if is_large else None
+    network = graph.map_graph(encoder, classifiers, blocks, empty, sketch)
     return Model(settings, CALIBRATIONS[settings.preset], network, empty)
 
 
