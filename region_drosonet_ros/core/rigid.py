@@ -49,7 +49,14 @@ def to_pose(motion: Array) -> Array:
 
 def between(start: Array, end: Array) -> Array:
     """`end` as seen from `start`."""
-    return np.asarray(np.linalg.solve(start, end))
+    return np.asarray(inverse(start) @ end)
+
+
+def inverse(motions: Array) -> Array:
+    """Of one matrix or a stack. For one, OpenCV is several times faster."""
+    if motions.size > 16:
+        return np.linalg.inv(motions)
+    return np.asarray(cv2.invert(motions.reshape(4, 4))[1].reshape(motions.shape))
 
 
 def length(motion: Array) -> float:

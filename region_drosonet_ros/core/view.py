@@ -80,6 +80,16 @@ def _eight_bits(view: Array) -> Array:
     return np.asarray(np.clip((view - np.float32(black)) / step, 0, 255).astype(np.uint8))
 
 
+def _blurs(size: int) -> Array:
+    """Halving, and then each of a glimpse's blurs, as matrices: so small, they beat filters."""
+    halve = np.eye(size, dtype=np.float32).repeat(2, axis=1) / 2
+    smooth = cv2.GaussianBlur(halve, (1, 3), 0)
+    return np.array([halve, smooth, cv2.blur(smooth, (1, 3)), cv2.blur(halve, (1, 7))])
+
+
+_DOWN, _ACROSS = _blurs(VIEW_HEIGHT // 8), _blurs(VIEW_WIDTH // 8).swapaxes(1, 2).copy()
+
+
 class Glimpse:
     """A 32x16 outline of a view, for telling cheaply whether it is blank or has changed."""
 
@@ -87,16 +97,17 @@ class Glimpse:
         self.variety = variety
         """The share of the outline that changes from place to place here."""
         quarter = cv2.resize(cv2.resize(view, None, fx=0.5, fy=0.5), None, fx=0.5, fy=0.5)
-        small = cv2.resize(quarter.astype(np.float32), None, fx=0.5, fy=0.5)
-        smooth = cv2.GaussianBlur(small, (3, 3), 0)
+        small, smooth, smoother, surroundings = _DOWN @ quarter.astype(np.float32) @ _ACROSS
         # Neither sensor noise nor the glow through a finger has much of this.
-        texture = cv2.mean(cv2.absdiff(smooth, cv2.blur(smooth, (3, 3)))[1:-1, 1:-1])[0]
+        texture = abs(smooth - smoother)[1:-1, 1:-1]
         clipped = max(np.count_nonzero(small <= _BLACK), np.count_nonzero(small >= _WHITE))
-        self.blank = texture < _MIN_TEXTURE or clipped > _MAX_CLIPPED * small.size
-        detail = (smooth - cv2.blur(small, (7, 7))).ravel()
+        self.blank = (
+            texture.sum() < _MIN_TEXTURE * texture.size or clipped > _MAX_CLIPPED * small.size
+        )
+        detail = (smooth - surroundings).ravel()
         # The root keeps a few strong edges from hiding change everywhere else.
         outline = detail / np.sqrt(np.abs(detail) + 1)
-        self.outline = outline / (cv2.norm(outline) + 1e-6)
+        self.outline = outline / (math.sqrt(outline @ outline) + 1e-6)
 
     def change_from(self, other: 'Glimpse') -> float:
         """0 for the same view, whatever its exposure, and about 1 for an unrelated one."""

@@ -14,6 +14,8 @@ from region_drosonet_ros.geometry.landmarks import Scene
 PIXEL_NOISE = 0.5
 FROM_AFAR, FROM_NEARBY = (8, 5, 3, 2, 1, 1), (3, 1.5, 1)
 """For each step, the error in pixels at which a sighting loses its weight."""
+# In metres or radians: after a step this small, the slopes still hold.
+_LINEAR_STEP = 0.01
 _NUDGE, _NEARNESS, _MISS = 1e-6, 6, 7
 # A nudge along each part of the twist, and two motions that are left as they are.
 _NUDGED = np.array([rigid.from_twist(-_NUDGE * twist) for twist in np.eye(8, 6)])
@@ -49,11 +51,13 @@ def adjust(
     known, certainty = scene.points[3], scene.landmarks[:, 3].astype(float) ** -2
     points, stiffness = scene.points.copy(), (deviations**-2.0).ravel()
     to_camera, from_expected = (
-        (np.linalg.inv(camera.mount) @ _NUDGED)[:, :3],
-        np.linalg.inv(expected),
+        (rigid.inverse(camera.mount) @ _NUDGED)[:, :3],
+        rigid.inverse(expected),
     )
+    is_stale = True
     for width in widths:
-        terms = _linearise(camera, to_camera, points, motions, found)
+        if is_stale:
+            terms = _linearise(camera, to_camera, points, motions, found)
         weights = trust / np.square(1 + np.square(terms[:, _MISS] / width).sum(axis=1))
         weighted = terms * weights[:, None, None]
         normal = weighted.reshape(views, 8, -1) @ terms.reshape(views, 8, -1).swapaxes(1, 2)
@@ -72,12 +76,13 @@ def adjust(
         own_pull += certainty * (known - points[3])
         covariance = cv2.invert(system - (scaled := shared / own) @ shared.T)[1]
         step = covariance @ (pull - scaled @ own_pull)
-        change = (own_pull - step @ shared) / own
-        points[3] = np.maximum(points[3] + change, 0)
+        change = np.maximum((own_pull - step @ shared) / own, -points[3])
+        points[3] += change
         motions = motions @ [rigid.from_twist(twist) for twist in step.reshape(views, 6)]
-    moved = (step.reshape(views, 1, 6) @ terms[:, :6].reshape(views, 6, -1)).reshape(found.shape)
-    misses = terms[:, _MISS] - moved - terms[:, _NEARNESS] * change
-    errors = np.where(seen, np.hypot(misses[:, 0], misses[:, 1]), np.inf)
+        moved = step.reshape(views, 1, 6) @ terms[:, :6].reshape(views, 6, -1)
+        terms[:, _MISS] -= moved.reshape(found.shape) + terms[:, _NEARNESS] * change
+        is_stale = abs(step).max() > _LINEAR_STEP
+    errors = np.where(seen, np.hypot(terms[:, _MISS, 0], terms[:, _MISS, 1]), np.inf)
     return Adjusted(motions, covariance, points[3], own**-0.5, errors)
 
 
@@ -85,7 +90,7 @@ def _linearise(
     camera: Camera, to_camera: Array, points: Array, motions: Array, found: Array
 ) -> Array:
     """(views, 8, 2, landmarks): a pixel's slopes by the twist and the nearness, then its miss."""
-    moves = to_camera @ (np.linalg.inv(motions) @ camera.mount)[:, None]
+    moves = to_camera @ (rigid.inverse(motions) @ camera.mount)[:, None]
     seen = (moves.reshape(-1, 4) @ points).reshape(len(motions), 8, 3, -1)
     seen[:, _NEARNESS] += _NUDGE * moves[:, _NEARNESS, :, 3:]
     terms = np.empty((len(motions), 8, 2, seen.shape[-1]))

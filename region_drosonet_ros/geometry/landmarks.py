@@ -17,9 +17,10 @@ from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH
 
 LEAST_LANDMARKS, MOST_LANDMARKS = 20, 120
 MARGIN = 4
-_WINDOW, _CORNERS_APART, _CORNER_QUALITY = 11, 6, 0.03
-_CONTRAST_WINDOW, _CONTRAST_FLOOR, _CONTRAST_GAIN, _GREY = (15, 15), 0.15, 40, 128
-_ROOTS = np.sqrt(np.arange(256, dtype=np.float32))
+_WINDOW, _CORNERS_APART, _CORNER_QUALITY = 9, 6, 0.03
+_CONTRAST_WINDOW, _CONTRAST_FLOOR, _CONTRAST_GAIN, _GREY = (15, 15), 2.4, 40, 128
+_ROOTS = np.sqrt(255 * np.arange(256)).round().astype(np.uint8)
+_QUARTER_WINDOW = np.array([1, 3, 3, 3, 1], np.float32) / 11
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.05)
 # The mean difference between two patches of `contrast` that show the same thing is below this.
 _MOST_DIFFERENCE = 18
@@ -29,16 +30,22 @@ _LEAST_IMAGES, _FIXED_SHARE, _WIDE_BLUR_WEIGHT = 8, 0.5, 0.01
 def contrast(view: Array) -> Array:
     """The view with its local brightness and contrast taken out."""
     roots = cv2.LUT(view, _ROOTS)
-    detail = roots - cv2.blur(roots, _CONTRAST_WINDOW)
-    spread = cv2.sqrt(cv2.blur(detail * detail, _CONTRAST_WINDOW) + _CONTRAST_FLOOR**2)
-    return cv2.convertScaleAbs(np.maximum(detail / spread, -3), None, _CONTRAST_GAIN, _GREY)
+    detail = roots - cv2.boxFilter(roots, cv2.CV_32F, _CONTRAST_WINDOW)
+    # The spread is smooth, so a quarter of the resolution serves.
+    half = cv2.resize(detail * detail, None, fx=0.5, fy=0.5)
+    spread = cv2.sepFilter2D(
+        cv2.resize(half, None, fx=0.5, fy=0.5), -1, _QUARTER_WINDOW, _QUARTER_WINDOW
+    )
+    gain = cv2.resize(_CONTRAST_GAIN / np.sqrt(spread + _CONTRAST_FLOOR**2), view.shape[::-1])
+    clipped = np.maximum(detail * gain, -3 * _CONTRAST_GAIN)
+    return np.asarray(cv2.convertScaleAbs(clipped, None, 1, _GREY))
 
 
 def fixed_to_camera(images: list[Array]) -> Array:
     """Where `contrast` images from all along a route show the same thing, such as a hood."""
     if len(images) < _LEAST_IMAGES:
         return np.zeros(images[0].shape, bool)
-    detail, window = np.array(images, np.float32) - _GREY, (_WINDOW, _WINDOW)
+    detail, window = np.array(images, np.float32) - _GREY, (11, 11)
     lasting = cv2.blur(np.square(detail.mean(axis=0)), window)
     fixed = lasting > _FIXED_SHARE * cv2.blur(np.square(detail).mean(axis=0), window)
     return np.asarray(cv2.dilate(fixed.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0)
@@ -65,18 +72,21 @@ class Scene:
 
     @cached_property
     def points(self) -> Array:
-        """A column for each landmark: its ray, then its nearness, which keeps the farthest finite."""
+        """A column for each landmark: its ray, then its nearness."""
         return np.vstack([self.camera.lens.rays(self.landmarks[:, :2]).T, self.landmarks[:, 2]])
 
     def project(self, motion: Array) -> Array:
         return self._pixels(self.points, motion)
 
-    def find(self, other: Array, motion: Array, levels: int) -> Array:
-        """The landmarks' pixels in another `contrast` image; NaN where they were not found."""
+    def find(self, other: Array, motion: Array, levels: int, stride: int = 1) -> Array:
+        """The landmarks' pixels in another `contrast` image; NaN where they were not found.
+
+        Of those in view, only every `stride`th is looked for.
+        """
         pixels = self._pixels(self._points_and_surface, motion)
         expected, grid = pixels[: len(self.landmarks)], pixels[len(self.landmarks) :]
         found = np.full_like(expected, np.nan)
-        visible = np.flatnonzero(in_view(expected, MARGIN))
+        visible = in_view(expected, MARGIN).nonzero()[0][::stride]
         if not len(visible):
             return found
         grid = grid.astype(np.float32, order='C').reshape(*self._surface.shape, 2)

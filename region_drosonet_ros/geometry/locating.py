@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
@@ -16,6 +17,8 @@ from region_drosonet_ros.geometry.landmarks import LEAST_LANDMARKS, MARGIN, Scen
 _ON_THE_GROUND = np.array([[3, 3, 0.05, 0.03, 0.1, 1]])
 _AT_THE_PLACE = np.eye(4)[None]
 _ROUNDS, _SETTLED_PIXELS, _WORTH_ANOTHER_ROUND = 4, 2.0, 8
+_SAMPLE_STRIDE, _PROMISING = 3, 0.25
+_WORTH_A_FIT, _WIDE_SPREAD = 0.3, VIEW_WIDTH / 6
 _INLIER_PIXELS, _LEAST_SHARE, _LEAST_SHARE_OF_FOUND = 1.2, 0.45, 0.75
 _OBJECT_WIDTH, _ENOUGH_BESIDE, _LEAST_SHARE_BESIDE = 0.5 * VIEW_WIDTH, 6, 0.2
 _MOST_DEVIATION, _MOST_DEVIATION_PER_DEPTH = 0.1, 0.01
@@ -43,9 +46,14 @@ def locate(
 
 def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Located | None:
     expected = scene.project(motion)
+    if not close and not _is_promising(scene, image, motion, expected):
+        return None
     for _ in range(_ROUNDS):
         found = scene.find(image, motion, 1 if close else 3)
-        if (~np.isnan(found[:, 0])).sum() < _WORTH_ANOTHER_ROUND:
+        worth_a_fit = max(
+            LEAST_LANDMARKS, _WORTH_A_FIT * np.count_nonzero(in_view(expected, MARGIN))
+        )
+        if np.count_nonzero(~np.isnan(found[:, 0])) < worth_a_fit:
             return None
         fit = adjust(
             scene,
@@ -69,11 +77,21 @@ def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Locat
     # Landmarks that are all far away, or all in a line, agree with many poses.
     depth = agrees.sum() / (scene.landmarks[agrees, 2].sum() + 1e-3)
     deviation = math.sqrt(fit.covariance[0, 0] + fit.covariance[1, 1])
-    if not _is_convincing(expected, found, agrees) or deviation > min(
-        _MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5
-    ):
+    most = min(_MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5)
+    # In a narrow part of the view, a turn and a step aside look more alike than the fit knows.
+    most *= min(cv2.meanStdDev(found[agrees, 0])[1].item() / _WIDE_SPREAD, 1) ** 4
+    if deviation > most or not _is_convincing(expected, found, agrees):
         return None
     return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan), 1 / depth)
+
+
+def _is_promising(scene: Scene, image: Array, motion: Array, expected: Array) -> bool:
+    """Most searches fail, which a sample of the landmarks shows sooner."""
+    sample = np.count_nonzero(in_view(expected, MARGIN)) / _SAMPLE_STRIDE
+    if sample < LEAST_LANDMARKS:
+        return True
+    found = scene.find(image, motion, 3, _SAMPLE_STRIDE)
+    return bool(np.count_nonzero(~np.isnan(found[:, 0])) >= _PROMISING * sample)
 
 
 def _is_convincing(expected: Array, found: Array, agrees: Array) -> bool:

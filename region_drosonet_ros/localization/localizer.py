@@ -167,7 +167,8 @@ class Localizer:
             evidence = self._turns.best(
                 match, prior, lost=lost, moving=self._searches_left == _FRAMES_OF_A_SEARCH
             )
-        evidence = evidence._replace(log_ratios=self._graph.pooled(evidence.log_ratios))
+        if (pooled := self._graph.pooled(evidence.log_ratios)) is not evidence.log_ratios:
+            evidence = evidence._replace(log_ratios=pooled)
         self._seen = glimpse, evidence
         return evidence
 
@@ -205,7 +206,7 @@ class Localizer:
     def _on_tracked_route(self, belief: Belief) -> int:
         """The best spot or, if that is on another pass, its twin on the pass being followed."""
         best = int(belief.sharp.argmax())
-        if self._tracked is not None:
+        if self._tracked is not None and len(self._graph.passes(best)) > 1:
             track, _ = self._graph.along(self._graph.spot_of[self._tracked], REACH)
             for spot in self._graph.passes(best):
                 if spot in track:

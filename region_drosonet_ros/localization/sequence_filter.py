@@ -120,14 +120,14 @@ class SequenceFilter:
     def expected_spots(self) -> Array:
         """These deserve the dense check, whatever their vote. The likeliest comes first."""
         spots = (self._next or self._step).moved.sharp
-        likely = np.flatnonzero(spots > _EXPECTED_FROM)
-        return np.asarray(likely[np.argsort(-spots[likely])[:_EXPECTED_SPOTS]])
+        likely = (spots > _EXPECTED_FROM).nonzero()[0]
+        return np.asarray(likely[(-spots[likely]).argsort()[:_EXPECTED_SPOTS]])
 
     def update(self, glimpse: Glimpse, log_ratios: Array, ranking: Array) -> Belief:
         step, tuning = self._next or self._step, self._tuning
-        ranking = ranking - self._usual
-        if self._next:
-            self._usual = self._usual + tuning.habituation * ranking
+        if tuning.habituation:
+            ranking = ranking - self._usual
+            self._usual = self._usual + bool(self._next) * tuning.habituation * ranking
         for_tracks = step.length * tuning.sharpness * ranking
         sharp = _weighed(
             step.moved.sharp, for_tracks, max(step.fresh, _SHARP_JOIN), _FIRST_SIGHT * ranking
@@ -178,7 +178,7 @@ class SequenceFilter:
             others, offsets = self._graph.along(spot, REACH)
             if spot == best or spot not in track:
                 share = shape[offsets + REACH]
-                np.put(wary, others, share * (wary[others].sum() / share.sum()))
+                wary[others] = share * (wary[others].sum() / share.sum())
 
     def _commit(self, glimpse: Glimpse, sharp: Array) -> None:
         if self._next:

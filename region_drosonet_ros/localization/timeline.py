@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from region_drosonet_ros import defaults
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import rigid
@@ -22,7 +20,7 @@ class Timeline:
         self.is_repeat = False
         """The view is the last one, to the bit."""
         self.stamp = self._known_at = -math.inf
-        self._view = np.empty(0, np.uint8)
+        self._view = b''
         self._pose: Array | None = None
         self._pose_at_view: Array | None = None
 
@@ -48,9 +46,9 @@ class Timeline:
         self._known_at = self.stamp
 
     def _watch_camera(self, view: Array) -> None:
-        self.is_repeat = np.array_equal(view, self._view)
+        self.is_repeat = (pixels := view.tobytes()) == self._view
         if not self.is_repeat:
-            self._view, self._pose_at_view = view.copy(), self._pose
+            self._view, self._pose_at_view = pixels, self._pose
             self.is_frozen = False
         elif self._pose_at_view is None or self._pose is None:
             self._pose_at_view = self._pose

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable
-from functools import cache
 
 import numpy as np
 
@@ -42,14 +41,18 @@ class TurnSearch:
 
     def best(self, match: Matching, prior: Array, *, lost: bool, moving: bool) -> Evidence:
         """Try the held turn and a few others. `prior` is for each place."""
-        match = cache(match)
-        held = self._held(match)
+        known: dict[Turn, Evidence] = {}
+
+        def once(turn: Turn) -> Evidence:
+            return known.get(turn) or known.setdefault(turn, match(turn))
+
+        held = self._held(once)
         if held.log_ratios.max() >= _GOOD_ENOUGH or not held.is_scene:
             self._leads = {}
             return held
         if lost:  # The belief may be wrong just because the turn is.
             prior = (1 - _DOUBT) * prior + _DOUBT * prior.mean()
-        tried = {turn: match(turn) for turn in self._others(lost, moving)}
+        tried = {turn: once(turn) for turn in self._others(lost, moving)}
         to_beat, earlier = _merit(held, prior), self._leads if moving else {}
         leads = {
             turn: earlier.get(turn, 0) + _merit(tried[turn], prior) - to_beat for turn in tried

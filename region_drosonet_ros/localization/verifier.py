@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from region_drosonet_ros import defaults
@@ -25,7 +24,7 @@ _SIDEWAYS_GUESSES = 0.0, 0.6, -0.6
 _VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST = 28.0, 4.0, 12.0
 # The mean difference of two views' `_light`: up to here it is the same, from there on another.
 _SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
-_BANDS = 8
+_BANDS, _NO_MOTION = 8, np.eye(4)
 # For the share of recent frames that were verified. A lucky one at night must not raise hopes.
 _RECENCY_RATE = 0.05
 _STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 0.75
@@ -40,7 +39,7 @@ class Fix(NamedTuple):
 
     @property
     def offset(self) -> float:
-        """How far the middle of the place's view, at the landmarks' usual depth, has moved right."""
+        """How far right the middle of the place's view has moved, at its landmarks' depth."""
         camera = self.survey.camera
         move = rigid.between(self.located.motion @ camera.mount, camera.mount)
         column, _ = camera.lens.project_parts(*move[:3, 2] + self.located.nearness * move[:3, 3])
@@ -68,9 +67,9 @@ class Verifier:
 
     def reset(self) -> None:
         self.fix: Fix | None = None
-        self._last_motion = np.eye(4)
+        self._last_motion = _NO_MOTION
         self._recency, self._image = 0.0, np.empty(0)
-        self._light = self._verified_light = np.zeros((_BANDS, 1))
+        self._light = self._verified_light = np.zeros(_BANDS)
 
     def track(self, view: Array, motion: Array | None) -> Fix | None:
         """Take a new frame, and measure it from the last pose if there is one."""
@@ -90,7 +89,7 @@ class Verifier:
         prior: Array,
         bearing: Callable[[int], Bearing],
     ) -> tuple[Evidence, list[Fix]]:
-        """After `track`: the evidence with the landmarks counted, and the poses, likeliest first."""
+        """After `track`: the evidence with landmarks counted, and the poses, likeliest first."""
         odds = prior * np.exp(evidence.ranking) * self._checkable
         odds[evidence.ranking <= _WORTH_CHECKING] = 0
         likeliest = int(odds.argmax() if odds.any() else evidence.ranking.argmax())
@@ -105,7 +104,7 @@ class Verifier:
 
     def follow(self, fix: Fix | None) -> None:
         """Track from the pose that was accepted, if any."""
-        self._last_motion = np.eye(4)
+        self._last_motion = _NO_MOTION
         if fix and self.fix and self._site.origin[fix.place] == self._site.origin[self.fix.place]:
             self._last_motion = rigid.between(self.fix.pose, fix.pose)
         self.fix = fix
@@ -215,9 +214,8 @@ class Verifier:
 
 def _light(view: Array) -> Array:
     """The brightness of bands from top to bottom, which turning hardly changes."""
-    return np.asarray(
-        np.sqrt(cv2.reduce(view.reshape(_BANDS, -1), 1, cv2.REDUCE_AVG, dtype=cv2.CV_32F))
-    )
+    pixels = view.reshape(_BANDS, -1)[:, ::7]
+    return np.asarray(np.sqrt(pixels.sum(axis=1) / pixels.shape[1]))
 
 
 def _sameness(light: Array, other: Array) -> float:

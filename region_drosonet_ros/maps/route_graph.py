@@ -46,7 +46,8 @@ class RouteGraph:
 
     def _along(self, spot: int, steps: int) -> tuple[Array, Array]:
         """The spots up to `steps` from this one, and how many steps ahead each lies."""
-        window = self._lane[self._position[spot] - steps : self._position[spot] + steps + 1]
+        middle = int(self._position[spot])
+        window = self._lane[middle - steps : middle + steps + 1]
         on_map = (window < self.spots).nonzero()[0]
         return window[on_map], on_map - steps
 
@@ -103,7 +104,7 @@ class RouteGraph:
         return moved
 
     def _near(self, place: int) -> Array:
-        return self.places_of(self.near_spots(self.spot_of[place]))
+        return self.places_of(self.near_spots(int(self.spot_of[place])))
 
     def _lay_out(self, follows: Array, links: Array) -> tuple[Array, Array]:
         """All runs in one row, each between the spots that its ends lead to, or "off the map"."""

@@ -8,7 +8,6 @@ No block can count for more than any other, so one object cannot carry a match.
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
@@ -71,9 +70,9 @@ def features(
     # In a large map most places get no vote, which shrinks the deviation but proves nothing.
     size = max(len(votes) / _LARGE_MAP, 1)
     if shortlist is None:
-        deviation = cv2.meanStdDev(votes)[1].item() * size**0.5
+        deviation = _deviation(votes) * size**0.5
     else:
-        deviation = cv2.meanStdDev(votes[shortlist])[1].item() * _SHORTLIST_SPREAD * size**0.15
+        deviation = _deviation(votes[shortlist]) * _SHORTLIST_SPREAD * size**0.15
     values[5] = votes[candidates] / (deviation + 1e-9)
     values[5] -= _quantile(values[5:6, rivals], 0.5)
     values[6] = max(math.log(_SMALL_MAP / len(votes)), 0)
@@ -84,6 +83,11 @@ def features(
 def log_ratios(values: Array, weights: Calibration | Array) -> Array:
     """Ever more of the same adds ever less proof, so two good lookalikes stay about equal."""
     return np.asarray(SATURATION * np.arcsinh(values @ np.asarray(weights) / SATURATION))
+
+
+def _deviation(values: Array) -> float:
+    centred = values - values.sum() / len(values)
+    return math.sqrt(centred @ centred / len(values))
 
 
 def _quantile(rows: Array, share: float) -> Array:

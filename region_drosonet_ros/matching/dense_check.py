@@ -4,6 +4,7 @@ The image is 32x64 cells of edges. A patch is 4x4 cells, reduced to 32 numbers b
 from the route. A block is 2x2 patches, so a place is 4x8 blocks.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -123,11 +124,11 @@ def summarise(block_fit: Array, own: Array, seen: Array, settings: Settings) -> 
         step = min(reach, width - reach)
         loose, reach = np.maximum(loose[:-step], loose[step:]), reach + step
     # Squared, so that a few blocks that fit well count for more than many that fit a little.
-    by_slide = np.full(blocks, 1 / blocks, np.float32) @ np.square(loose)
+    mean, entries, steps = _index_tables(blocks, count)
+    by_slide = mean @ np.square(loose)
     whole = np.sqrt(by_slide.max(axis=0))
-    # As flat indices, which NumPy follows far faster than several arrays of them.
-    first = (np.arange(size).reshape(blocks, count) + size * by_slide.argmax(axis=0)).ravel()
-    best, steps = loose.take(first), size * np.arange(max(width, _PEAK_WIDTH))[:, None]
+    first = (entries + size * by_slide.argmax(axis=0)).ravel()
+    best = loose.take(first)
     peak = first + ((fits.take(first + steps[:width]) == best) * steps[:width]).max(axis=0)
     others = np.empty((len(fits) + _PEAK_WIDTH - 1, blocks, count), np.float32)
     inner = others[_PEAK_WIDTH // 2 : -(_PEAK_WIDTH // 2)]
@@ -136,6 +137,14 @@ def summarise(block_fit: Array, own: Array, seen: Array, settings: Settings) -> 
     return BlockFits(
         best.reshape(blocks, count), inner.max(axis=0), whole, whole / own, fits, blocks / BLOCKS
     )
+
+
+@cache
+def _index_tables(blocks: int, count: int) -> tuple[Array, Array, Array]:
+    """For a mean over blocks, and for flat indices, which NumPy follows far faster than others."""
+    entries = np.arange(blocks * count).reshape(blocks, count)
+    steps = entries.size * np.arange(2 * _LOOSE_SIDEWAYS + 1)[:, None]
+    return np.full(blocks, 1 / blocks, np.float32), entries, steps
 
 
 def own_fit(blocks: Array, empty: tuple[int, ...]) -> Array:

@@ -5,6 +5,7 @@ small products, whose cost hardly grows with the map.
 """
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -38,7 +39,8 @@ def learn_sketch(weights: Array, seed: int) -> Sketch:
     chunks = [flat[:, start : start + _CHUNK] for start in range(0, flat.shape[1], _CHUNK)]
     basis = np.random.default_rng(seed).standard_normal((len(flat), rank), np.float32)
     for _ in range(2):
-        basis = sum(each @ (each.T @ basis) for each in (c.astype(np.float32) for c in chunks))
+        floats = (chunk.astype(np.float32) for chunk in chunks)
+        basis = reduce(np.add, (each @ (each.T @ basis) for each in floats))
         lengths, axes = np.linalg.eigh((basis.T @ basis).astype(float))
         basis = basis @ (axes / np.sqrt(lengths.clip(1e-12 * lengths[-1]) + 1e-30)).astype(
             np.float32
