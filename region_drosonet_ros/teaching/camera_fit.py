@@ -14,8 +14,8 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import rigid
 from region_drosonet_ros.core.camera import Camera
 from region_drosonet_ros.geometry.adjustment import FROM_NEARBY, adjust
+from region_drosonet_ros.teaching.processes import forked_map
 from region_drosonet_ros.teaching.triangulation import Drive
-from region_drosonet_ros.work import parallel_map
 
 _PAIRS, _PAIRS_FOR_CHOOSING, _ROUNDS = 48, 6, 8
 _LEAST_TRAVEL, _LEAST_TURN, _MOST_TURN = 0.3, math.radians(8), math.radians(40)
@@ -54,7 +54,7 @@ def best_fitting(drive: Drive, cameras: list[Camera]) -> Camera:
     def explained(camera: Camera) -> int:
         return sum(int(drive.triangulate(camera, a, [b], held).inliers.sum()) for a, b in pairs)
 
-    counts = np.array(list(parallel_map(explained, cameras)), float)
+    counts = np.array(list(forked_map(explained, cameras)), float)
     counts[0] *= _CLEARLY_BETTER
     return cameras[int(counts.argmax())]
 
@@ -115,7 +115,7 @@ def _measure(drive: Drive, camera: Camera, pairs: list[tuple[int, int]]) -> list
         by_zoom = (seen - seen_with(1 + _ZOOM_NUDGE)) / _ZOOM_NUDGE
         return _Motion(rigid.to_twist(recorded), seen, fit.covariance, by_zoom)
 
-    return [motion for motion in parallel_map(measure, pairs) if motion]
+    return [motion for motion in forked_map(measure, pairs) if motion]
 
 
 def _solve(motions: list[_Motion], moved: Array, prior: Array) -> tuple[Array, Array]:

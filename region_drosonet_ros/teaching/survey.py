@@ -15,8 +15,9 @@ from region_drosonet_ros.geometry.landmarks import LEAST_LANDMARKS
 from region_drosonet_ros.maps.places import NO_LANDMARKS, NO_POSES, Place, Route, Survey
 from region_drosonet_ros.recordings.recording import CameraHints
 from region_drosonet_ros.teaching.camera_fit import best_fitting, fit_camera
+from region_drosonet_ros.teaching.processes import forked_map
 from region_drosonet_ros.teaching.triangulation import Drive
-from region_drosonet_ros.work import parallel_map, progress
+from region_drosonet_ros.work import progress
 
 _LEAST_BASELINE, _MOST_TURN, _NEIGHBOURS_REACH = 0.3, math.radians(50), 100
 _POSE_DEVIATIONS = np.array([0.07] * 3 + [0.03] * 3)
@@ -58,7 +59,7 @@ def survey(route: Route, places: list[Place], hints: CameraHints) -> tuple[Route
             raise _NoLandmarksError('only one spot has a pose' if posed else NO_POSES)
         drive = Drive([places[index] for index in posed])
         camera, camera_noise = _camera(drive, route, hints)
-        results = parallel_map(lambda place: _measure(drive, camera, place), range(len(posed)))
+        results = forked_map(lambda place: _measure(drive, camera, place), range(len(posed)))
         measured, noise = _checked(drive, list(progress(results, 'landmarks', len(posed))))
     except _NoLandmarksError as reason:
         return replace(route, why_no_landmarks=str(reason)), places
