@@ -21,8 +21,8 @@ _TRIES_WHILE_LOST = 2
 _GOOD_ENOUGH, _SURELY_A_SCENE = 10.0, 7.0
 # In ranking: what being turned costs for each step, and the lead that takes over from another turn.
 _COST_PER_STEP, _LEAD_IN_ONE_FRAME, _LEAD_OVER_FRAMES = 0.4, 1.0, 6.0
-# For this long after a change, the former turn takes over again as soon as it does better.
-_TRIAL_FRAMES = 8
+# For this long after a change, the former turn takes over again with a smaller lead.
+_TRIAL_FRAMES, _LEAD_TO_GO_BACK = 8, 2.5
 # With no later frame to put a choice right, straight ahead is given up less readily.
 _GOOD_ENOUGH_ALONE, _LEAD_OF_ALL_TURNS = 7.0, 3.0
 _DOUBT = 0.5
@@ -59,7 +59,8 @@ class TurnSearch:
         }
         best = max(leads, key=leads.__getitem__)
         is_easy = not moving or (best == self._former and self._frames <= self._trial_ends)
-        if leads[best] < (_LEAD_IN_ONE_FRAME if is_easy else _LEAD_OVER_FRAMES):
+        at_once = _LEAD_TO_GO_BACK if moving else _LEAD_IN_ONE_FRAME
+        if leads[best] < (at_once if is_easy else _LEAD_OVER_FRAMES):
             self._leads = {best: leads[best]} if leads[best] > 0 else {}
             return held
         self._trial_ends = 0 if is_easy else self._frames + _TRIAL_FRAMES

@@ -14,7 +14,7 @@ from region_drosonet_ros.matching.builder import FLOAT, GraphBuilder
 from region_drosonet_ros.matching.units import CODE_ONE
 
 FROM_PLACES = 400
-_RANK, _LENGTH, _USUAL_MAP = 192, 64, 1000
+_RANK, _LENGTH, _USUAL_MAP = 192, 60, 1000
 _CHUNK = 2048
 
 
