@@ -7,7 +7,8 @@ import shlex
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -15,16 +16,19 @@ from typing import Any
 import cv2
 import numpy as np
 
-from benchmarks.data import map_of, print_table, public_pairs
+from benchmarks.data import Pair, map_of, print_table, public_pairs
 from region_drosonet_ros import Localizer
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.view import view_of
-from region_drosonet_ros.maps.map_file import load_map
+from region_drosonet_ros.maps.map_file import save_map
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.recordings.pixels import decode_message
+from region_drosonet_ros.teaching.training import fit_model
 from tools.bag_writer import calibration, drive_entries, jpeg_image, raw_image, write_bag
 from tools.processes import command
-from tools.rendered_route import Pass, Route
+from tools.rendered_route import Pass, Route, Shot
+
+_ROUNDS = 7
 
 
 def median_ms(function: Callable[[Any], object], inputs: Sequence[Any]) -> float:
@@ -43,10 +47,11 @@ def rendered_views(count: int) -> list[Array]:
     return [view_of(routes[i // 200].image(i % 200 / 2, trip)) for i in range(count)]
 
 
-def queries(size: tuple[int, int], metres_apart: float = 0.5, count: int = 200) -> list[Array]:
-    """By default so far apart that each costs a full run of the graph and a step of the filter."""
+def query_shots(metres_apart: float = 0.5, count: int = 200) -> list[Shot]:
+    """By default so far apart that each is at a new place."""
     route, trip = Route(100, 0), Pass(sideways=0.3, dusk=True, size=(640, 480))
-    return [cv2.resize(route.image(0.2 + i * metres_apart, trip), size) for i in range(count)]
+    alongs = 0.2 + metres_apart * np.arange(count)
+    return [Shot(along, *route.pose(along, trip), route.image(along, trip)) for along in alongs]
 
 
 class Baseline:
@@ -70,43 +75,62 @@ def mean_ms(localizer: Localizer, frames: Sequence[Array]) -> float:
     return 1000 * (time.perf_counter() - start) / len(frames)
 
 
-def latency(baseline: Baseline, maps: list[Map], folder: Path) -> None:
-    frames = queries((640, 480))
+def latency(baseline: Baseline, paths: list[Path], folder: Path) -> None:
+    """In turns with the baseline, since a shared machine's speed drifts. Medians of the rounds."""
+    frames = [shot.image for shot in query_shots()]
     elsewhere = [shot.image for shot in Route(50, 999).drive(Pass(rate=2, size=(640, 480)))]
     cv2.imwrite(str(folder / 'frame.png'), frames[0])
 
-    def row(route_map: Map) -> list[object]:
-        places, localizer = len(route_map.site), Localizer(route_map)
-        theirs = baseline('latency', folder / 'frame.png', '--places', places)['median_ms']
-        ours, lost = (
-            median(mean_ms(localizer, each) for _ in range(3)) for each in (frames, elsewhere)
-        )
-        name = route_map.model.settings.preset + ', verified' * bool(route_map.site.has_pose.any())
-        return [name, places, theirs, ours, f'{theirs / ours:.1f}x', lost]
+    def row(path: Path) -> list[object]:
+        start, localizer = time.perf_counter(), Localizer.load(path)
+        loading, site, rounds = time.perf_counter() - start, localizer.map.site, []
+        for _ in range(_ROUNDS):
+            theirs = baseline(
+                'latency', folder / 'frame.png', '--places', len(site), '--frames', 60
+            )['median_ms']
+            ours, lost = mean_ms(localizer, frames), mean_ms(localizer, elsewhere)
+            rounds.append((theirs, ours, theirs / ours, lost, lost / ours))
+        name = localizer.map.model.settings.preset + ', verified' * bool(site.has_pose.any())
+        return [name, len(site), *np.median(rounds, axis=0), loading]
 
-    print_table(['Map', 'Places', 'Baseline ms', 'Ours ms', 'Faster', 'Lost ms'], map(row, maps))
+    header = [
+        'Map',
+        'Places',
+        'Baseline ms',
+        'Ours ms',
+        'Faster',
+        'Lost ms',
+        'Lost / ours',
+        'Load s',
+    ]
+    print_table(header, map(row, paths))
 
 
-def map_with_landmarks(folder: Path) -> Map:
-    """Five routes of 200 places, far apart. Times `train`, and `edit` beside it."""
+def posed_bags(folder: Path, count: int, first: int = 0, metres: int = 100) -> list[Path]:
+    """Routes far apart, with a frame every half metre."""
 
-    def bag(seed: int, metres: int) -> Path:
+    def bag(seed: int) -> Path:
         shots = Route(metres, seed).drive(Pass(rate=2))
         entries = drive_entries((s._replace(y=s.y + 200 * seed) for s in shots), poses='map')
         return write_bag(folder / f'bag{seed}', [*calibration(), *entries])
 
-    bags, extra, path = [bag(seed, 100) for seed in range(5)], bag(5, 50), folder / 'posed.onnx'
+    return [bag(seed) for seed in range(first, first + count)]
+
+
+def map_with_landmarks(folder: Path) -> Path:
+    """Times `train`, and `edit` beside it."""
+    bags, extra, path = posed_bags(folder, 5), posed_bags(folder, 1, 5, 50), folder / 'posed.onnx'
     commands: dict[str, list[object]] = {
         'train, 1,000 places': ['train', *bags, '-o', path],
-        'edit, adding 100': ['edit', path, '--add', extra, '-o', folder / 'edited.onnx'],
-        'train, 1,100 places': ['train', *bags, extra, '-o', folder / 'larger.onnx'],
+        'edit, adding 100': ['edit', path, '--add', *extra, '-o', folder / 'edited.onnx'],
+        'train, 1,100 places': ['train', *bags, *extra, '-o', folder / 'larger.onnx'],
     }
     rows = (
         [name, *timed(*words, '--every-frame', output=Path(str(words[-1])))]
         for name, words in commands.items()
     )
     print_table(['With landmarks', 'Seconds', 'Map MB'], rows)
-    return load_map(path)
+    return path
 
 
 def timed(*arguments: object, output: Path) -> tuple[float, float]:
@@ -120,7 +144,7 @@ def frame_sizes(views: list[Array]) -> None:
     localizer = Localizer(map_of(views[:1000]))
 
     def row(size: tuple[int, int]) -> list[object]:
-        frames = queries(size)[:100]
+        frames = [cv2.resize(shot.image, size) for shot in query_shots(count=100)]
         raw, jpegs = ([make(1, frame) for frame in frames] for make in (raw_image, jpeg_image))
         return [
             '{}x{}'.format(*size),
@@ -137,7 +161,7 @@ def frame_sizes(views: list[Array]) -> None:
     print_table(header, map(row, [(640, 480), (1920, 1080)]))
 
 
-def training(baseline: Baseline, data: Path, folder: Path) -> Map:
+def training(baseline: Baseline, data: Path, folder: Path) -> Path:
     """Gives the `paper` map, which is slow to make."""
     summer, winter = data / 'nordland/summer', data / 'nordland/winter'
     theirs = baseline('accuracy', summer, winter, '--tolerance', 1)
@@ -156,26 +180,30 @@ def training(baseline: Baseline, data: Path, folder: Path) -> Map:
 
     header = ['Training 1,000 places', 'Baseline s', 'Ours s', 'Faster', 'Map MB']
     print_table(header, map(row, ['robust', 'paper']))
-    return load_map(folder / 'paper.onnx')
+    return folder / 'paper.onnx'
 
 
 def large_map_recall(views: list[Array], data: Path) -> None:
     pairs = public_pairs(data)
 
-    def recall(route_map: Map, query: list[Array], tolerance: int) -> float:
-        localizer = Localizer(route_map, single_frame=True)
-        places = np.array([localizer.localize(view).place for view in query])
-        return float(np.mean(abs(places - np.arange(len(query))) <= tolerance))
+    def recalls(route_map: Map, pair: Pair) -> Iterator[float]:
+        for single_frame in True, False:
+            localizer = Localizer(route_map, single_frame=single_frame)
+            places = np.array([localizer.localize(view).place for view in pair.query])
+            yield float(np.mean(abs(places - np.arange(len(places))) <= pair.tolerance))
 
-    def row(index: int) -> list[object]:
-        name, data_set, reference, query, tolerance, size = pairs[index]
-        others = {p.data_set: p.reference for p in pairs if p.data_set != data_set}
-        large = [*reference, *(view for each in others.values() for view in each), *views][:10_000]
-        maps = map_of(reference, size=size), map_of(large, size=size)
-        return [name, *(recall(each, query, tolerance) for each in maps)]
+    def rows() -> Iterator[list[object]]:
+        for pair in pairs[:2]:
+            others = {p.data_set: p.reference for p in pairs if p.data_set != pair.data_set}
+            large = [*pair.reference, *(view for each in others.values() for view in each), *views]
+            ours = map_of(large[:10_000], size=pair.size)
+            model = fit_model(
+                ours.site.places, replace(ours.model.settings, candidates=240), shortlisted=False
+            )
+            for name, each in ('as built', ours), ('no shortlist', replace(ours, model=model)):
+                yield [pair.name, name, *recalls(each, pair)]
 
-    header = ['Single-frame recall@1', 'Alone', 'Among 10,000 places']
-    print_table(header, map(row, (0, 1)))
+    print_table(['Recall@1 among 10,000', 'Map', 'Single frames', 'With the filter'], rows())
 
 
 def main() -> None:
@@ -187,7 +215,9 @@ def main() -> None:
     baseline, views = Baseline(arguments.baseline), rendered_views(10_000)
     with tempfile.TemporaryDirectory() as folder:
         paper = [] if arguments.no_training else [training(baseline, arguments.data, Path(folder))]
-        robust = [map_of(views[:places]) for places in (200, 1000, 10_000)]
+        robust = [Path(folder) / f'{places}.onnx' for places in (200, 1000, 10_000)]
+        for path in robust:
+            save_map(map_of(views[: int(path.stem)]), path)
         latency(baseline, [*robust, map_with_landmarks(Path(folder)), *paper], Path(folder))
     frame_sizes(views)
     large_map_recall(views, arguments.data)

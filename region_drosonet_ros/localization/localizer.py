@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -65,9 +66,12 @@ class Localizer:
         threads: int = 1,
     ) -> 'Localizer':
         route_map = load_map(Path(path).expanduser())
-        return cls(
+        localizer = cls(
             route_map, single_frame=single_frame, min_confidence=min_confidence, threads=threads
         )
+        # onnxruntime has its own copy of the graph, which is over half of the map.
+        localizer.map = replace(route_map, model=replace(route_map.model, graph=b''))
+        return localizer
 
     def reset(self) -> None:
         """Forget the earlier frames."""

@@ -18,6 +18,9 @@ class Network:
             self._session = onnxruntime.InferenceSession(graph, options, ['CPUExecutionProvider'])
         except Exception as error:  # onnxruntime's errors share no other base class.
             raise VprError(f'onnxruntime cannot load the map: {error}') from error
+        # It keeps the graph only to fall back on another provider.
+        self._session.disable_fallback()
+        self._session._model_bytes = None
         self._settings = settings
         self.outputs = {output.name for output in self._session.get_outputs()}
 

@@ -30,7 +30,7 @@ _Fit = tuple[Array, Array | None]
 """A unit's weights, and the mean code that they expect to be taken off, if any."""
 
 
-def fit_model(places: Sequence[Place], settings: Settings) -> Model:
+def fit_model(places: Sequence[Place], settings: Settings, *, shortlisted: bool = True) -> Model:
     """From the stored views, so that a map edited into a state equals one trained into it."""
     _check_fits(settings, len(places))
     encoder = _learn_encoder(places, settings)
@@ -40,7 +40,11 @@ def fit_model(places: Sequence[Place], settings: Settings) -> Model:
     blocks = _blocks(places, encoder) if settings.candidates else None
     empty = () if blocks is None or encoder.backdrop is None else dense_check.empty_blocks(blocks)
     is_large = settings.closed_form and blocks is not None and len(places) > shortlist.FROM_PLACES
-    sketch = shortlist.learn_sketch(classifiers.weights, settings.seed) if is_large else None
+    sketch = (
+        shortlist.learn_sketch(classifiers.weights, settings.seed)
+        if is_large and shortlisted
+        else None
+    )
     network = graph.map_graph(encoder, classifiers, blocks, empty, sketch)
     return Model(settings, CALIBRATIONS[settings.preset], network, empty)
 
