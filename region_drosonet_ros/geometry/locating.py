@@ -18,7 +18,7 @@ _ON_THE_GROUND = np.array([[3, 3, 0.05, 0.03, 0.1, 1]])
 _AT_THE_PLACE = np.eye(4)[None]
 _ROUNDS, _SETTLED_PIXELS, _WORTH_ANOTHER_ROUND = 4, 2.0, 8
 _SAMPLE_STRIDE, _PROMISING = 3, 0.25
-_WORTH_A_FIT, _WIDE_SPREAD = 0.3, VIEW_WIDTH / 6
+_WORTH_A_FIT, _NEARLY_ALL, _WIDE_SPREAD = 0.3, 0.8, VIEW_WIDTH / 6
 _INLIER_PIXELS, _LEAST_SHARE, _LEAST_SHARE_OF_FOUND = 1.2, 0.45, 0.75
 _OBJECT_WIDTH, _ENOUGH_BESIDE, _LEAST_SHARE_BESIDE = 0.5 * VIEW_WIDTH, 6, 0.2
 _MOST_DEVIATION, _MOST_DEVIATION_PER_DEPTH = 0.1, 0.01
@@ -78,8 +78,9 @@ def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Locat
     depth = agrees.sum() / (scene.landmarks[agrees, 2].sum() + 1e-3)
     deviation = math.sqrt(fit.covariance[0, 0] + fit.covariance[1, 1])
     most = min(_MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5)
-    # In a narrow part of the view, a turn and a step aside look more alike than the fit knows.
-    most *= min(cv2.meanStdDev(found[agrees, 0])[1].item() / _WIDE_SPREAD, 1) ** 4
+    # In a narrow part of the view, a turn can pass for a step aside, if some may disagree.
+    if agrees.sum() < _NEARLY_ALL * np.count_nonzero(in_view(expected, MARGIN)):
+        most *= min(cv2.meanStdDev(found[agrees, 0])[1].item() / _WIDE_SPREAD, 1) ** 4
     if deviation > most or not _is_convincing(expected, found, agrees):
         return None
     return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan), 1 / depth)

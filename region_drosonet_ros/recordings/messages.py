@@ -1,5 +1,6 @@
 """Standard ROS messages from their bytes, without ROS and without copying their pixels."""
 
+import math
 import re
 from functools import cache
 from typing import Any
@@ -40,7 +41,8 @@ def pose_row(position: Any, rotation: Any) -> tuple[float, ...]:
 def planar_pose(odometry: Any) -> Odometry:
     pose = odometry.pose.pose
     row = pose_row(pose.position, pose.orientation)
-    return row[0], row[1], float(poses.yaw(row))
+    # A quaternion of zeros means "lost".
+    return row[0], row[1], float(poses.yaw(row)) if any(row[3:]) else math.nan
 
 
 def _or_none(deserialize: Any, data: bytes, type_name: str) -> Any:
