@@ -169,7 +169,9 @@ def test_python_example_in_the_docs(robot, global_map, images):
 def test_demo(tmp_path):
     demo = [sys.executable, '-m', 'tools.demo', '--map', tmp_path / 'demo.onnx']
     output = subprocess.run(demo, capture_output=True, text=True, cwd=ROOT, check=True).stdout
-    assert int(re.search(r'(\d+)%$', output)[1]) >= 95
+    left, worst = re.search(r'Stopped (\S+) m .* at worst (\S+) m', output).groups()
+    assert (float(left) < 0.3, float(worst) < 0.1) == (True, True)
+    assert (tmp_path / 'demo.png').stat().st_size
 
 
 def test_an_invalid_transition_by_id_is_refused(robot, global_map):
