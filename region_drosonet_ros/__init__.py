@@ -1,5 +1,6 @@
 """Visual place recognition for ROS 2 with RegionDrosoNet."""
 
+import os
 from typing import TYPE_CHECKING, Any
 
 from region_drosonet_ros.errors import VprError
@@ -7,6 +8,9 @@ from region_drosonet_ros.errors import VprError
 if TYPE_CHECKING:
     from region_drosonet_ros.localization.localizer import Localizer
     from region_drosonet_ros.localization.match import Match
+
+# onnxruntime's official builds report to their maker, unless this is set before they load.
+os.environ.setdefault('ORT_DISABLE_TELEMETRY', '1')
 
 __all__ = ['Localizer', 'Match', 'VprError']
 

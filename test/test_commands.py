@@ -136,3 +136,12 @@ def test_a_hang_up_leaves_no_unpacked_bag(tmp_path, noon):
         process.send_signal(signal.SIGHUP)
         assert process.wait(30) == 130
     assert not list(scratch.iterdir())
+
+
+def test_onnxruntimes_telemetry_is_off(folder_map, folder, tmp_path):
+    """Where it is on, it keeps an identifier in the home or the temporary folder."""
+    clean = {name: value for name, value in os.environ.items() if 'TELEMETRY' not in name}
+    run(
+        'localize', folder_map, folder, env=clean | dict.fromkeys(['HOME', 'TMPDIR'], str(tmp_path))
+    )
+    assert not list(tmp_path.iterdir())

@@ -129,7 +129,7 @@ def test_places_without_votes_make_no_candidate_stronger():
     def vote_lead(places):
         votes = np.zeros(places, np.float32)
         votes[:24] = np.arange(24, 0, -1)
-        return Calibration(*features(votes, np.arange(24), np.arange(24), None)[0]).vote
+        return Calibration(*features(votes, None, np.arange(24), np.arange(24), None)[0]).vote
 
     assert vote_lead(20_000) == pytest.approx(vote_lead(1000), rel=0.02)
 

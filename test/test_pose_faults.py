@@ -220,6 +220,12 @@ def test_a_camera_whose_clock_is_off(stamp, drive):
     drive.check(drive.write(stamp=stamp), least=0.95)
 
 
+@pytest.mark.parametrize('seconds', [-3, 2, 5])
+def test_a_clock_that_only_the_images_show_to_be_off(seconds, drive):
+    drive.odom()
+    drive.check(drive.write(stamp=seconds, delay=seconds), least=0, says='clock is off')
+
+
 @pytest.mark.parametrize('delay', [0.2, 0.7, 2])
 def test_a_camera_that_is_only_slow(delay, drive):
     drive.odom()

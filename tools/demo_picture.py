@@ -23,9 +23,9 @@ def draw(world: Warehouse, localizer: Localizer, steps: list[Step]) -> Figure:
     dots(above, np.array([step.pose[:2] for step in steps]), outcomes)
     above.legend(loc='lower center', bbox_to_anchor=(0.5, 1), ncol=4, frameon=False)
     shown = steps[int(_SHOWN_AT * len(steps))]
-    for step, text, rise in (steps[0], 'set down', 24), (shown, 'camera', -38):
+    for step, text, rise in (steps[0], 'set down', -30), (shown, 'camera', -38):
         style = {'textcoords': 'offset points', 'ha': 'center', 'arrowprops': {'arrowstyle': '->'}}
-        above.annotate(text, step.pose[:2], (0, rise), **style)  # type: ignore[arg-type]
+        above.annotate(text, step.pose[:2], (0, rise), **style)
 
     image = world.look(*shown.pose, Pass(size=_SIZE))
     match = localizer.localize(image)

@@ -32,16 +32,20 @@ class Located(NamedTuple):
     """The pixels of the landmarks that agree with the motion; NaN for the others."""
     nearness: float
     """The mean of theirs."""
+    is_firm: bool
+    """If not, it is good only as a guess."""
 
 
 def locate(
     scene: Scene, image: Array, guesses: Iterable[Array], *, close: bool = False
 ) -> Located | None:
     """From the first guess at which most landmarks agree. A `close` guess needs less work."""
+    loose = None
     for guess in guesses:
-        if located := _from_guess(scene, image, guess, close):
+        if (located := _from_guess(scene, image, guess, close)) and located.is_firm:
             return located
-    return None
+        loose = loose or located
+    return loose
 
 
 def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Located | None:
@@ -78,12 +82,15 @@ def _from_guess(scene: Scene, image: Array, motion: Array, close: bool) -> Locat
     depth = agrees.sum() / (scene.landmarks[agrees, 2].sum() + 1e-3)
     deviation = math.sqrt(fit.covariance[0, 0] + fit.covariance[1, 1])
     most = min(_MOST_DEVIATION + _MOST_DEVIATION_PER_DEPTH * depth, 0.5)
-    # In a narrow part of the view, a turn can pass for a step aside, if some may disagree.
-    if agrees.sum() < _NEARLY_ALL * np.count_nonzero(in_view(expected, MARGIN)):
-        most *= min(cv2.meanStdDev(found[agrees, 0])[1].item() / _WIDE_SPREAD, 1) ** 4
     if deviation > most or not _is_convincing(expected, found, agrees):
         return None
-    return Located(motion, fit.covariance, np.where(agrees[:, None], found, np.nan), 1 / depth)
+    # In a narrow part of the view, a turn can pass for a step aside, if some may disagree.
+    spread = cv2.meanStdDev(found[agrees, 0])[1].item() / _WIDE_SPREAD
+    do_all_agree = agrees.sum() >= _NEARLY_ALL * np.count_nonzero(in_view(expected, MARGIN))
+    is_firm = bool(do_all_agree or deviation <= most * spread**4)
+    return Located(
+        motion, fit.covariance, np.where(agrees[:, None], found, np.nan), 1 / depth, is_firm
+    )
 
 
 def _is_promising(scene: Scene, image: Array, motion: Array, expected: Array) -> bool:

@@ -168,13 +168,15 @@ class Verifier:
         return fix if fix and spans_the_view(self._prepared(fix.place)[0], fix.located) else None
 
     def _at_nearest(self, fix: Fix | None, beyond: float) -> Fix | None:
-        """Measure again from the nearest place, if the fix is more than `beyond` from its own."""
-        if not fix or rigid.length(fix.located.motion) < beyond:
+        """A firm fix, from the nearest place if this one is more than `beyond` from its own."""
+        if not fix or (fix.located.is_firm and rigid.length(fix.located.motion) < beyond):
             return fix
-        if (nearest := self._nearest(fix.pose, fix.place)) == fix.place:
-            return fix
-        guess = rigid.between(self._pose(nearest), fix.pose)
-        return self._locate(nearest, [guess], close=True) or fix
+        again = None
+        if (nearest := self._nearest(fix.pose, fix.place)) != fix.place:
+            again = self._locate(
+                nearest, [rigid.between(self._pose(nearest), fix.pose)], close=True
+            )
+        return next((each for each in (again, fix) if each and each.located.is_firm), None)
 
     def _locate(self, place: int, guesses: Iterable[Array], close: bool = False) -> Fix | None:
         located = locate(self._prepared(place)[0], self._image, guesses, close=close)

@@ -14,7 +14,7 @@ from region_drosonet_ros.recordings.sightings import Sightings
 
 # Seconds by which images seem to lag their poses: any camera does, a slow one may, and none does.
 _USUAL_LAG, _LIKELY_LAG, _LONGEST_LAG = 0.25, 1.0, 30.0
-_CLEARLY_BETTER = 0.7
+_CLEARLY_BETTER = 0.8
 
 
 @dataclass(frozen=True)
@@ -71,18 +71,18 @@ def checked(
         check = PoseCheck(sightings, frame_times, samples.kind)
         return check.frame_poses(times, rows), check.faults
 
+    by_stamps, by_logs = (samples.stamps, sightings.stamps), (samples.logged, sightings.logged)
     lag = _lag(samples, sightings)
-    clocks = [(samples.stamps, sightings.stamps), (samples.logged, sightings.logged)]
-    (found, faults), *other = (
-        by_clock(*clock)
-        for clock in clocks[:: 1 if lag < _LIKELY_LAG else -1][
-            : 1 + (_USUAL_LAG < lag < _LONGEST_LAG)
-        ]
-    )
+    likelier, other = (by_stamps, by_logs) if lag < _LIKELY_LAG else (by_logs, by_stamps)
+    found, faults = by_clock(*likelier)
     # A camera that is slow and one whose clock is off look the same, except in their images.
-    for rival in other:
+    if _USUAL_LAG < lag < _LONGEST_LAG:
+        rival = by_clock(*other)
         if sightings.turning_misfit(rival[0]) < _CLEARLY_BETTER * sightings.turning_misfit(found):
             found, faults = rival
+    if samples.kind != 'gps' and (seconds := sightings.hidden_lag(found)):
+        found[:] = np.nan
+        faults.append(f'its clock is off: the images turn {seconds:+.1f} s after it does')
     if np.isnan(found).all():
         notes.append(f'{samples.source} was not used: {"; ".join(faults) or "it covers no image"}')
         return None

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -11,12 +12,15 @@ import numpy as np
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses
 from region_drosonet_ros.core.variety import variety
-from region_drosonet_ros.core.view import Glimpse
+from region_drosonet_ros.core.view import VIEW_WIDTH, Glimpse
 from region_drosonet_ros.errors import FrameError
 from region_drosonet_ros.recordings.frame import Frame
 
-_LOOK_PERIOD, _SMALL = 0.29, (64, 32)
+_LOOK_PERIOD, _SMALL = 0.29, (64, 48)
+# What lies ahead is far, so it slides by the turn alone.
+_MIDDLE = np.s_[:, VIEW_WIDTH // 4 : -VIEW_WIDTH // 4]
 _OTHER_VIEW, _MOST_COMPARED = 0.25, 12
+_LEAST_COMPARED, _LEAST_TURN, _CLEARLY_OFF, _LONGEST_HIDDEN_LAG = 20, 0.01, 0.3, 10.0
 
 
 class Sightings:
@@ -55,25 +59,44 @@ class Sightings:
 
     def turning_misfit(self, frame_poses: Array) -> float:
         """The share of the views' sliding that the turns of these poses do not explain."""
-        window = cv2.createHanningWindow(_SMALL, cv2.CV_32F)
-        smalls = (small.astype(np.float32) for _, _, small in self._looks)
-        slides = np.array(
-            [
-                cv2.phaseCorrelate(a * window, b * window)[0][0]
-                for a, b in itertools.pairwise(smalls)
-            ]
+        return _misfit(self._slides, self._turns(frame_poses))
+
+    def hidden_lag(self, frame_poses: Array) -> float:
+        """Seconds by which the views clearly follow the turns, though no time says so; else 0."""
+        turns, count = self._turns(frame_poses), len(self._slides)
+        if (own := _misfit(self._slides, turns)) < _CLEARLY_OFF or count < _LEAST_COMPARED:
+            return 0.0
+        period = float(np.median(np.diff(self.logged[self.looked])))
+        reach = min(int(_LONGEST_HIDDEN_LAG / max(period, _LOOK_PERIOD)), count // 3)
+        padded = np.pad(turns, reach, constant_values=np.nan)
+        misfit, shift = min(
+            (_misfit(self._slides, padded[reach - shift :][:count]), shift)
+            for shift in range(-reach, reach + 1)
         )
-        turns = (np.diff(poses.yaw(frame_poses[self.looked])) + math.pi) % math.tau - math.pi
-        slides, turns = slides[~np.isnan(turns)], turns[~np.isnan(turns)]
-        if len(turns) < 10:
-            return 1.0
-        # By rank, since a slide that was misjudged can be of any size.
-        ranks = [values.argsort().argsort() for values in (slides, turns)]
-        return 1 - float(np.corrcoef(*ranks)[0, 1]) ** 2 if np.ptp(turns) > 0.01 else 1.0
+        return shift * period if misfit < min(own / 2, _CLEARLY_OFF) and abs(shift) > 1 else 0.0
+
+    @cached_property
+    def _slides(self) -> Array:
+        window = cv2.createHanningWindow(_SMALL, cv2.CV_32F)
+        smalls = ((small - np.float32(small.mean())) * window for _, _, small in self._looks)
+        return np.array([cv2.phaseCorrelate(*pair)[0][0] for pair in itertools.pairwise(smalls)])
+
+    def _turns(self, frame_poses: Array) -> Array:
+        turns = np.diff(poses.yaw(frame_poses[self.looked]))
+        return np.asarray((turns + math.pi) % math.tau - math.pi)
 
     def _look(self, row: int, frame: Frame) -> None:
         with suppress(FrameError):
             view = frame.decode().view
             if not (glimpse := Glimpse(view)).blank:
-                small = cv2.resize(view, _SMALL, interpolation=cv2.INTER_AREA)
+                small = cv2.resize(view[_MIDDLE], _SMALL, interpolation=cv2.INTER_AREA)
                 self._looks.append((row, glimpse, small))
+
+
+def _misfit(slides: Array, turns: Array) -> float:
+    """By rank, since a slide that was misjudged can be of any size. A left turn slides right."""
+    slides, turns = slides[~np.isnan(turns)], turns[~np.isnan(turns)]
+    if len(turns) < _LEAST_COMPARED or np.ptp(turns) < _LEAST_TURN:
+        return 1.0
+    ranks = [values.argsort().argsort() for values in (slides, turns)]
+    return 1 - max(float(np.corrcoef(*ranks)[0, 1]), 0) ** 2
