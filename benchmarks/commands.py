@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.data import print_table
+from benchmarks.speed import posed_bags
 from tools.bag_writer import drive_entries, write_bag
 from tools.processes import command
 from tools.rendered_route import Pass, Route, Shot
@@ -49,16 +50,19 @@ def rows(folder: Path) -> Iterator[list[object]]:
         yield [f'train: 1 minute, raw, {storage}', *train(raw)]
         shutil.rmtree(raw)
     yield ['train: 1 minute, JPEG (120 places)', *train(short)]
-    yield ['train: 10 minutes, JPEG (120 places)', *train(long, '--spacing', 5)]
     yield ['train: 1 minute, JPEG, every frame (1,800 places)', *train(short, '--every-frame')]
     yield ['train: 10 minutes, every frame (18,000 places)', *train(long, '--every-frame')]
-    yield ['info: 18,000 places', *measure('info', path)]
     yield ['train: 10 minutes, JPEG, no poses', *train(long, '--pose-source', 'none')]
     yield ['train: 10 minutes, JPEG (1,200 places)', *train(long)]
     yield ['info: 1,200 places', *measure('info', path)]
     yield ['localize: 1 minute, JPEG', *measure('localize', path, short)]
     report = ('--tolerance-m', 1, '--report', folder / 'report')
     yield ['evaluate --report: 1 minute, JPEG', *measure('evaluate', path, short, *report)]
+    routes = posed_bags(folder, 50)
+    for count in 5, 50:
+        costs = measure('train', *routes[:count], '-o', path, '--force', '--every-frame')
+        yield [f'train: {200 * count:,} places with landmarks', *costs]
+    yield ['info: 10,000 places', *measure('info', path)]
     yield ['--help', *measure('train', '--help')]
 
 
