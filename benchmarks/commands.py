@@ -49,12 +49,12 @@ def rows(folder: Path) -> Iterator[list[object]]:
         raw = write_bag(folder / 'raw', drive_entries(lap), storage=storage)
         yield [f'train: 1 minute, raw, {storage}', *train(raw)]
         shutil.rmtree(raw)
-    yield ['train: 1 minute, JPEG (120 places)', *train(short)]
     yield ['train: 1 minute, JPEG, every frame (1,800 places)', *train(short, '--every-frame')]
     yield ['train: 10 minutes, every frame (18,000 places)', *train(long, '--every-frame')]
     yield ['train: 10 minutes, JPEG, no poses', *train(long, '--pose-source', 'none')]
     yield ['train: 10 minutes, JPEG (1,200 places)', *train(long)]
     yield ['info: 1,200 places', *measure('info', path)]
+    yield ['train: 1 minute, JPEG (120 places)', *train(short)]
     yield ['localize: 1 minute, JPEG', *measure('localize', path, short)]
     report = ('--tolerance-m', 1, '--report', folder / 'report')
     yield ['evaluate --report: 1 minute, JPEG', *measure('evaluate', path, short, *report)]

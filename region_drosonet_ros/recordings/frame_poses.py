@@ -88,7 +88,8 @@ def checked(
         return None
     if faults:
         missing = np.isnan(found[:, 0]).sum()
-        notes.append(f'{samples.source}: {"; ".join(faults)}. {missing} frames have no pose')
+        cost = f'. {missing} frames have no pose' if missing else ''
+        notes.append(f'{samples.source}: {"; ".join(faults)}{cost}')
     by_frame = np.tile(poses.UNKNOWN, (sightings.index[-1] + 1, 1))
     by_frame[sightings.index] = found
     frame_id = {'odometry': poses.ROUTE_FRAME, 'global': samples.frame_id, 'gps': earth.FRAME}
