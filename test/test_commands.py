@@ -4,6 +4,7 @@ import resource
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import cv2
 import pytest
@@ -13,6 +14,7 @@ from helpers import rows_of
 from region_drosonet_ros import Localizer
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.teaching.training import estimate_seconds
+from region_drosonet_ros.work import WORKERS
 from tools.bag_writer import START, drive_entries, write_bag
 from tools.processes import ROOT, command, running
 
@@ -145,3 +147,15 @@ def test_onnxruntimes_telemetry_is_off(folder_map, folder, tmp_path):
         'localize', folder_map, folder, env=clean | dict.fromkeys(['HOME', 'TMPDIR'], str(tmp_path))
     )
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize('ending', [signal.SIGINT, signal.SIGKILL])
+def test_no_worker_outlives_train(ending, noon_bag):
+    if WORKERS < 2:
+        pytest.skip('one core gets no workers')
+    with running(command('train', *[noon_bag] * 5), stderr=subprocess.PIPE) as process:
+        while not Path(f'/proc/{process.pid}/task/{process.pid}/children').read_text():
+            assert process.poll() is None
+        process.send_signal(ending)
+        # The pipe closes only once every process that holds it has ended.
+        assert b'Traceback' not in process.communicate(timeout=30)[1]

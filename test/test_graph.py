@@ -5,12 +5,15 @@ import pytest
 from helpers import map_of, route_of
 from onnx import numpy_helper
 
+from region_drosonet_ros import Localizer
 from region_drosonet_ros.core.view import view_of
 from region_drosonet_ros.matching import units
 from region_drosonet_ros.matching.builder import FLOAT, GraphBuilder
 from region_drosonet_ros.matching.regions import partition
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.teaching import adam
+from region_drosonet_ros.teaching.training import fit_model
+from tools.rendered_route import Pass, Route
 
 GRIDS = PRESETS['paper'].grids
 
@@ -105,16 +108,15 @@ def test_map_is_a_stock_onnx_model(folder_map, paper, images):
     assert session.get_modelmeta().custom_metadata_map['region_drosonet.format_version'] == '2'
 
 
-@pytest.mark.parametrize('preset', ['robust', 'paper'])
-def test_no_integer_product_can_saturate(preset, folder_map, paper):
+@pytest.mark.parametrize('preset', ['robust', 'paper', 'large'])
+def test_no_integer_product_can_saturate(preset, folder_map, paper, large):
     """AVX2 without VNNI adds each pair of uint8 x int8 products in an int16.
 
     The bound on each uint8 operand is derived from the operators, so it holds for any image.
     ARM widens to 32 bits, where the longest sum has to fit.
     """
-    graph = onnx.load_from_string(
-        paper.model.graph if preset == 'paper' else folder_map.read_bytes()
-    ).graph
+    graphs = {'paper': paper.model.graph, 'large': large.model.graph}
+    graph = onnx.load_from_string(graphs.get(preset) or folder_map.read_bytes()).graph
     constants = {each.name: numpy_helper.to_array(each) for each in graph.initializer}
     makers = {name: node for node in graph.node for name in node.output}
 
@@ -128,16 +130,57 @@ def test_no_integer_product_can_saturate(preset, folder_map, paper):
             return 1
         if kind == 'Div' and makers[inputs[1]].op_type == 'Sqrt':
             return 1  # A component over its vector's length.
+        if kind == 'Sub':  # A centred code, which lies either side of this.
+            return max(largest(inputs[0]) - largest(inputs[1]), largest(inputs[1]))
+        if kind == 'Min':
+            return min(map(largest, inputs))
+        if kind == 'QuantizeLinear' and inputs[1] in makers:
+            # Its step is the largest value, divided by this.
+            return largest(makers[inputs[1]].input[1]) + largest(inputs[2])
         if kind == 'QuantizeLinear':
             return min(255, np.rint(largest(inputs[0]) / largest(inputs[1])) + largest(inputs[2]))
-        if kind in ('Cast', 'Split', 'Gather', 'Reshape', 'Transpose', 'Flatten'):
+        if kind in ('Cast', 'Split', 'Gather', 'Reshape', 'Transpose', 'Flatten', 'Unsqueeze'):
             return largest(inputs[0])
         combine = {'Add': sum, 'Mul': np.prod, 'Concat': max}.get(kind)
         return combine([largest(each) for each in inputs]) if combine else np.inf
 
     products = [node for node in graph.node if node.op_type == 'MatMulInteger']
-    assert len(products) > 82
+    assert len(products) > (5 if preset == 'large' else 82)
     for node in products:
         product = largest(node.input[0]) * largest(node.input[1])
         assert 2 * product < 2**15
         assert 2048 * product < 2**31
+
+
+@pytest.fixture(scope='module')
+def large(images):
+    """The route's places come last, after 400 of another site."""
+    others = [shot.image for shot in Route(200, seed=3).drive(Pass(rate=2, size=(160, 120)))]
+    return map_of(route_of(others), route_of(images))
+
+
+def test_a_shortlist_has_the_scores_and_the_winner_of_the_full_vote(large, dusk):
+    full = session_of(fit_model(large.site.places, large.model.settings, shortlisted=False).graph)
+    short = session_of(large.model.graph)
+    onnx.checker.check_model(large.model.graph, full_check=True)
+    for shot in dusk[::10]:
+        regions = {'regions': partition(view_of(shot.image), GRIDS)}
+        scores, votes = full.run(['scores', 'votes'], regions)
+        listed, its_scores = short.run(['shortlist', 'scores'], regions)
+        assert len(listed) < 100
+        assert votes.argmax() in listed
+        assert np.array_equal(its_scores, scores[:, listed])
+
+
+def test_a_large_map_follows_its_route_and_refuses_another(large, dusk, elsewhere):
+    localizer = Localizer(large)
+    matches = [localizer.localize(shot.image) for shot in dusk]
+    assert max(abs(m.place - 400 - 2.6 * s.time) for m, s in zip(matches, dusk, strict=True)) <= 2
+    assert np.mean([match.accepted for match in matches]) > 0.95
+    localizer.reset()
+    assert not any(localizer.localize(image).accepted for image in elsewhere)
+    evidence = localizer.matcher.match(
+        view_of(dusk[0].image), np.array([7]), barred=np.array([400])
+    )
+    assert 7 in evidence.candidates and 400 not in evidence.candidates
+    assert abs(localizer.matcher.region_scores(view_of(dusk[0].image))[0].argmax() - 400) <= 2

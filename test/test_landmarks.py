@@ -228,3 +228,24 @@ def test_identical_racks_give_no_wrong_pose(warehouse):
         Warehouse(1, world.AISLES).drive(world.TOUR, trip),
     )
     assert not any(answer.is_wrong for shots in untaught for answer in drive(localizer, shots))
+
+
+def test_a_carried_pose_ends_with_the_frame_after_a_kidnap(global_map, dusk, elsewhere):
+    """Whichever of the frames without a vote the kidnap falls on."""
+    localizer = Localizer.load(global_map)
+    for length in range(10, 15):
+        localizer.reset()
+        matches = [localizer.localize(shot.image) for shot in dusk[:length]]
+        assert all(match.verified for match in matches[2:])
+        assert not localizer.localize(elsewhere[length]).accepted
+
+
+def test_a_verified_offset_is_that_of_the_views(global_map, route):
+    for heading in -0.15, 0.1:
+        image = route.image(10, Pass(heading=heading))
+        match, unverified = (Localizer.load(global_map).localize(i) for i in (image, image[8:-8]))
+        assert (match.verified, unverified.verified) == (True, False)
+        assert match.offset == pytest.approx(unverified.offset, abs=0.02)
+        assert match.offset == pytest.approx(
+            math.tan(heading) / 2 / math.tan(math.radians(40)), abs=0.01
+        )

@@ -17,6 +17,10 @@ NEAR = 5
 REACH = 12
 """The longest step, in spots."""
 NO_PAIRS = np.empty((0, 2), int)
+_ROW = 2 * REACH
+# Which step leads from each place in two rows to each in one; -1 for none.
+_BANDS = (np.arange(_ROW) + _ROW - np.arange(2 * _ROW)[:, None]).reshape(2, _ROW, _ROW)
+_BANDS[(_BANDS < 0) | (_BANDS > _ROW)] = -1
 
 
 class RouteGraph:
@@ -94,9 +98,12 @@ class RouteGraph:
 
         A share `crossing` changes to each other pass, which is how junctions are taken.
         """
-        lane = np.zeros(len(self._lane))
-        lane[self._position] = belief
-        moved = np.bincount(self._lane, np.convolve(lane, motion, 'same'))[: self.spots]
+        # A convolution, as one product of matrices: several times faster in a large map.
+        lane = np.zeros((len(self._lane) // _ROW + 2, _ROW))
+        lane.ravel()[REACH:][self._position] = belief
+        first, second = np.append(motion, 0)[_BANDS]
+        spread = (lane[:-1] @ first + lane[1:] @ second).ravel()[: len(self._lane)]
+        moved = np.bincount(self._lane, spread)[: self.spots]
         if len(self._twin_spots):
             spots, twins = self._twin_spots.T
             flow = crossing * moved[spots] / np.bincount(spots)[spots]

@@ -12,7 +12,7 @@ from region_drosonet_ros.matching.settings import Settings
 
 # Without a dense check, candidates are only the places that the confidence looks at.
 _PLAIN_CANDIDATES = 24
-_CROWDED_PLACES = 2000
+_CROWDED_PLACES = 2500
 
 
 @dataclass(frozen=True)

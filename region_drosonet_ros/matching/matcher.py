@@ -20,7 +20,7 @@ MISS = -3.0
 """The log likelihood ratio of a place that is no candidate, and the least that any gets."""
 _CERTAIN = 1e9
 _LEAST_RIVALS, _RAYS_A_SHIFT = 8, 2
-_PLACES_A_ROUND, _MOST_ROUNDS, _OVERLOOKED = 500, 10, 3
+_PLACES_A_ROUND, _MOST_ROUNDS, _OVERLOOKED = 500, 10, 8
 _LEAST_FIT, _LEAST_SCENE, _FIXED_FIT, _BARE_BUT_SAME = 0.09, 0.3, 0.35, 0.6
 # Which place is best is judged more sharply than whether any is right.
 _FIT_TO_LOG_RATIO = 80

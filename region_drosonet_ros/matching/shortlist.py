@@ -29,7 +29,7 @@ class Sketch:
 
 
 def length(places: int) -> int:
-    return int(_LENGTH * max(places / _USUAL_MAP, 1) ** 0.5)
+    return int(_LENGTH * max(places / _USUAL_MAP, 1) ** 0.42)
 
 
 def learn_sketch(weights: Array, seed: int) -> Sketch:

@@ -20,7 +20,7 @@ from region_drosonet_ros.teaching.triangulation import Drive
 _PAIRS, _PAIRS_FOR_CHOOSING, _ROUNDS = 48, 6, 8
 _LEAST_TRAVEL, _LEAST_TURN, _MOST_TURN = 0.3, math.radians(8), math.radians(40)
 _LEAST_INLIERS = 15
-_CLEARLY_BETTER = 1.1
+_CLEARLY_BETTER, _MOST_OF_THEM = 1.1, 0.6
 # Deviations of the unknowns: the base's twist, then the focal length's logarithm.
 _PRIOR = np.array([0.3, 0.05, 0.01, 0.05, 0.5, 0.5, 1.0])
 _LEAST_NOISE = np.array([0.005] * 3 + [math.radians(0.1)] * 3)
@@ -47,16 +47,18 @@ class _Motion(NamedTuple):
 
 
 def best_fitting(drive: Drive, cameras: list[Camera]) -> Camera:
-    """The first, unless another explains clearly more of the images."""
-    pairs = _pairs(drive, _PAIRS_FOR_CHOOSING)
-    held = np.array([0.03] * 6)
+    """The first, if it explains most of the images or no other explains clearly more."""
+    pairs, held = _pairs(drive, _PAIRS_FOR_CHOOSING), np.array([0.03] * 6)
 
-    def explained(camera: Camera) -> int:
-        return sum(int(drive.triangulate(camera, a, [b], held).inliers.sum()) for a, b in pairs)
+    def explained(camera: Camera) -> tuple[int, int]:
+        inliers = [drive.triangulate(camera, a, [b], held).inliers for a, b in pairs]
+        return sum(each.sum() for each in inliers), sum(each.size for each in inliers)
 
-    counts = np.array(list(forked_map(explained, cameras)), float)
-    counts[0] *= _CLEARLY_BETTER
-    return cameras[int(counts.argmax())]
+    first, corners = explained(cameras[0])
+    if first >= _MOST_OF_THEM * corners:
+        return cameras[0]
+    counts = [first * _CLEARLY_BETTER, *(count for count, _ in forked_map(explained, cameras[1:]))]
+    return cameras[int(np.argmax(counts))]
 
 
 def fit_camera(drive: Drive, camera: Camera, *, lens: bool, mount: bool) -> CameraFit | None:

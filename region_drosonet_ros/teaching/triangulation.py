@@ -39,7 +39,8 @@ class Drive:
         self.poses = np.array([rigid.from_pose(place.pose) for place in places])
         self.image = lru_cache(64)(lambda index: contrast(places[index].view()))
         sample = range(0, len(places), -(-len(places) // _SAMPLED_PLACES))
-        self._fixed = fixed_to_camera([self.image(index) for index in sample])
+        fixed = fixed_to_camera([self.image(index) for index in sample])
+        self._corners = lru_cache(64)(lambda index: find_corners(self.image(index), fixed))
 
     def motions(self, place: int, others: Sequence[int]) -> Array:
         """As recorded."""
@@ -49,10 +50,7 @@ class Drive:
         self, camera: Camera, place: int, others: Sequence[int], deviations: Array
     ) -> Triangulated:
         """Find the place's corners in the others, and fit. `others` start with the nearest two."""
-        corners, recorded = (
-            find_corners(self.image(place), self._fixed),
-            self.motions(place, others),
-        )
+        corners, recorded = self._corners(place), self.motions(place, others)
         baseline = max(rigid.length(recorded[0]), _SHORTEST_BASELINE)
         deviations = np.tile(deviations, (len(others), 1))
 
@@ -79,6 +77,6 @@ class Drive:
         found = np.full((len(guesses[0].landmarks), 2), np.nan)
         for guess in guesses:
             missing = np.isnan(found[:, 0])
-            rest = replace(guess, landmarks=guess.landmarks[missing])
+            rest = guess if missing.all() else replace(guess, landmarks=guess.landmarks[missing])
             found[missing] = rest.find(self.image(other), motion, 3)
         return found
