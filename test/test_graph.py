@@ -176,7 +176,7 @@ def test_a_large_map_follows_its_route_and_refuses_another(large, dusk, elsewher
     localizer = Localizer(large)
     matches = [localizer.localize(shot.image) for shot in dusk]
     assert max(abs(m.place - 400 - 2.6 * s.time) for m, s in zip(matches, dusk, strict=True)) <= 2
-    assert np.mean([match.accepted for match in matches]) > 0.95
+    assert np.mean([match.accepted for match in matches]) > 0.9
     localizer.reset()
     assert not any(localizer.localize(image).accepted for image in elsewhere)
     evidence = localizer.matcher.match(

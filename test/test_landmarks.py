@@ -17,7 +17,7 @@ from region_drosonet_ros.maps.map_file import load_map, save_map
 from region_drosonet_ros.recordings.bag_camera import lens_of
 from region_drosonet_ros.teaching.teacher import Reading
 from tools.bag_writer import START, calibration, camera_info, drive_entries, mounting
-from tools.rendered_route import Route, Warehouse
+from tools.rendered_route import Pass, Route, Warehouse
 from tools.trials import drive, precision, teach
 
 RATIONAL = 0.4, -0.05, 0.002, -0.001, 0.004, 0.7, 0.03, 0.001

@@ -11,7 +11,7 @@ from typing import Any
 
 import cv2
 
-from region_drosonet_ros.signals import ending_signals
+from region_drosonet_ros.signals import deferred_endings, ending_signals
 from region_drosonet_ros.work import WORKERS, Item, Result
 
 _CHUNKS_A_WORKER, _LARGEST_CHUNK = 4, 32
@@ -28,7 +28,9 @@ def forked_map(function: Callable[[Item], Result], items: Sequence[Item]) -> Ite
     pool = ProcessPoolExecutor(WORKERS, context, _start_worker, (task,))
     chunk = min(-(-len(items) // (_CHUNKS_A_WORKER * WORKERS)), _LARGEST_CHUNK)
     try:
-        yield from pool.map(_work, range(len(items)), chunksize=chunk)
+        with deferred_endings():  # Python would lose one that came during a fork.
+            results = pool.map(_work, range(len(items)), chunksize=chunk)
+        yield from results
     except BrokenProcessPool as error:  # The kernel's way to free memory is to kill a process.
         raise MemoryError from error
     finally:
