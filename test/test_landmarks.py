@@ -233,7 +233,7 @@ def test_identical_racks_give_no_wrong_pose(warehouse):
 def test_a_carried_pose_ends_with_the_frame_after_a_kidnap(global_map, dusk, elsewhere):
     """Whichever of the frames without a vote the kidnap falls on."""
     localizer = Localizer.load(global_map)
-    for length in range(10, 15):
+    for length in range(10, 18):
         localizer.reset()
         matches = [localizer.localize(shot.image) for shot in dusk[:length]]
         assert all(match.verified for match in matches[2:])

@@ -32,7 +32,7 @@ from region_drosonet_ros.matching.matcher import Evidence, Matcher
 # Below this change of its glimpse a view is the same but for noise, and keeps its evidence.
 _SAME_VIEW = 0.03
 _FRAMES_OF_A_SEARCH, _MOST_EXPECTED = 20, 12
-_BEYOND_DOUBT, _LOOK_ROUND_EVERY = 0.999, 5
+_BEYOND_DOUBT, _LOOK_ROUND_EVERY = 0.999, 8
 
 
 class Localizer:
