@@ -144,6 +144,18 @@ def own_ms(path: Path, shots: list[Shot]) -> float:
     return 1000 * (time.process_time() - start) / len(shots)
 
 
+def overheads(robot: Robot, path: Path, shots: list[Shot]) -> list[float]:
+    """The node's CPU above a bare subscriber's, over `own_ms`. In turns, since speeds drift."""
+    ratios = []
+    for _ in range(5):
+        shares = []
+        for program in [sys.executable, '-c', _BARE], node_command(model=path, publish_tf=True):
+            with running(program, stderr=subprocess.DEVNULL) as process:
+                shares.append(robot.load(process.pid, shots, 30, 180).cpu)
+        ratios.append(round((shares[1] - shares[0]) * 1000 / 30 / own_ms(path, shots), 2))
+    return sorted(ratios)
+
+
 def rows(folder: Path, *, brief: bool) -> Iterator[list[object]]:
     views, posed = rendered_views(1000 if brief else 10_000), folder / 'posed.onnx'
     subprocess.check_output(command('train', *posed_bags(folder, 5), '--every-frame', '-o', posed))
@@ -157,14 +169,10 @@ def rows(folder: Path, *, brief: bool) -> Iterator[list[object]]:
         bare = robot.load(process.pid, drive, 30, 600)
     yield ['Bare subscriber, 30 Hz', *bare]
 
-    def at_30_hz(name: str, path: Path, pid: int, shots: list[Shot]) -> list[object]:
-        load = robot.load(pid, shots, 30, 600)
-        return [name, *load, (load.cpu - bare.cpu) * 1000 / 30 / own_ms(path, shots)]
-
     with running(node_command(model=posed, publish_tf=True), stderr=subprocess.DEVNULL) as node:
-        yield at_30_hz('Poses and TF, a new place each frame', posed, node.pid, jumps)
+        yield ['Poses and TF, a new place each frame', *robot.load(node.pid, jumps, 30, 600)]
         assert robot.links
-        yield at_30_hz('Poses and TF, driving at 1 m/s', posed, node.pid, drive)
+        yield ['Poses and TF, driving at 1 m/s', *robot.load(node.pid, drive, 30, 600)]
         yield ['No frames', *robot.load(node.pid, [], 30, 0)]
         if not brief:
             yield ['1,000 Hz', *robot.load(node.pid, jumps, 1000, 5000)]
@@ -172,7 +180,8 @@ def rows(folder: Path, *, brief: bool) -> Iterator[list[object]]:
     for places in sizes:
         path = folder / f'{places}.onnx'
         with running(node_command(model=path), stderr=subprocess.DEVNULL) as node:
-            yield at_30_hz(f'{places:,} places without poses', path, node.pid, jumps)
+            yield [f'{places:,} places without poses', *robot.load(node.pid, jumps, 30, 600)]
+    print('\nCPU above bare, over own time:', overheads(robot, posed, jumps))
     robot.node.destroy_node()
     rclpy.shutdown()
 
