@@ -136,15 +136,16 @@ def there_and_back(metres_apart: float, count: int) -> list[Shot]:
     return shots + shots[-2:0:-1]
 
 
-def own_ms(path: Path, shots: list[Shot]) -> float:
-    """`Localizer.localize` alone, one frame straight after another."""
+def own_ms(path: Path, shots: list[Shot], pause: float) -> float:
+    """`Localizer.localize` alone. A pause between frames lets the processor's caches go cold."""
     localizer, start = Localizer.load(path), time.process_time()
     for index, shot in enumerate(shots):
         localizer.localize(shot.image, index / 30, shot[1:4])
+        time.sleep(pause)
     return 1000 * (time.process_time() - start) / len(shots)
 
 
-def overheads(robot: Robot, path: Path, shots: list[Shot]) -> list[float]:
+def overheads(robot: Robot, path: Path, shots: list[Shot]) -> list[list[float]]:
     """The node's CPU above a bare subscriber's, over `own_ms`. In turns, since speeds drift."""
     ratios = []
     for _ in range(5):
@@ -152,7 +153,8 @@ def overheads(robot: Robot, path: Path, shots: list[Shot]) -> list[float]:
         for program in [sys.executable, '-c', _BARE], node_command(model=path, publish_tf=True):
             with running(program, stderr=subprocess.DEVNULL) as process:
                 shares.append(robot.load(process.pid, shots, 30, 180).cpu)
-        ratios.append(round((shares[1] - shares[0]) * 1000 / 30 / own_ms(path, shots), 2))
+        above = (shares[1] - shares[0]) * 1000 / 30
+        ratios.append([round(above / own_ms(path, shots[:180], pause), 2) for pause in (0, 0.03)])
     return sorted(ratios)
 
 
@@ -181,7 +183,9 @@ def rows(folder: Path, *, brief: bool) -> Iterator[list[object]]:
         path = folder / f'{places}.onnx'
         with running(node_command(model=path), stderr=subprocess.DEVNULL) as node:
             yield [f'{places:,} places without poses', *robot.load(node.pid, jumps, 30, 600)]
-    print('\nCPU above bare, over own time:', overheads(robot, posed, jumps))
+    print(
+        '\nCPU above bare, over own time [back to back, at 30 Hz]:', overheads(robot, posed, jumps)
+    )
     robot.node.destroy_node()
     rclpy.shutdown()
 
@@ -202,7 +206,6 @@ def main() -> None:
             'Answered',
             'CPU',
             'MB',
-            'Above bare / own',
         ]
         print_table(header, rows(Path(folder), brief=arguments.brief))
 

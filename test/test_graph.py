@@ -183,4 +183,5 @@ def test_a_large_map_follows_its_route_and_refuses_another(large, dusk, elsewher
         view_of(dusk[0].image), np.array([7]), barred=np.array([400])
     )
     assert 7 in evidence.candidates and 400 not in evidence.candidates
-    assert abs(localizer.matcher.region_scores(view_of(dusk[0].image))[0].argmax() - 400) <= 2
+    by_region = localizer.matcher.region_scores(large.site.places[430].view()).argmax(axis=1)
+    assert np.mean(by_region == 430) > 0.8
