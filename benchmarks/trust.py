@@ -51,9 +51,9 @@ class Outcome(NamedTuple):
 class _Recorder(Localizer):
     heard: tuple[Glimpse, Evidence] | None = None
 
-    def _believe(self, glimpse: Glimpse, evidence: Evidence) -> Belief:
+    def _believe(self, glimpse: Glimpse, evidence: Evidence, entry_costs: Array | float) -> Belief:
         self.heard = glimpse, evidence
-        return super()._believe(glimpse, evidence)
+        return super()._believe(glimpse, evidence, entry_costs)
 
 
 def outcomes(situation: Situation, calibration: Calibration, ablate: bool) -> list[Outcome]:

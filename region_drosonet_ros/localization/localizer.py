@@ -105,7 +105,8 @@ class Localizer:
         if can_verify:
             bearing = partial(self.matcher.bearing, evidence)
             evidence, fixes = self._verifier.verify(tracked, evidence, prior, bearing)
-        belief = self._believe(glimpse, evidence)
+        entry_costs = self._verifier.entry_costs() if can_verify and not fixes else 0.0
+        belief = self._believe(glimpse, evidence, entry_costs)
         place, fix = self._choose(belief, evidence, fixes)
         match = self._answer(place, fix, belief, evidence)
         self._remember(place, match, fix, len(fixes))
@@ -178,7 +179,7 @@ class Localizer:
 
     def _refusal(self, evidence: Evidence) -> Match:
         self._tracked = None
-        self._verifier.follow(None)
+        self._verifier.follow(None, 0)
         self._latest = int(evidence.votes.argmax()), evidence, None
         place = self._site.places[self._latest[0]]
         return Match(place.number, 0.0, vote=float(evidence.votes.max()), label=place.label)
@@ -189,12 +190,11 @@ class Localizer:
             frame.width, frame.height
         )
 
-    def _believe(self, glimpse: Glimpse, evidence: Evidence) -> Belief:
+    def _believe(self, glimpse: Glimpse, evidence: Evidence, entry_costs: Array | float) -> Belief:
         self.timeline.mark_usable()
         best_of = self._graph.best_of_spots
-        return self._filter.update(
-            glimpse, best_of(evidence.log_ratios), best_of(self._graph.tied(evidence.ranking))
-        )
+        ranking = best_of(self._graph.tied(evidence.ranking))
+        return self._filter.update(glimpse, best_of(evidence.log_ratios), ranking, entry_costs)
 
     def _choose(
         self, belief: Belief, evidence: Evidence, fixes: list[Fix]
@@ -245,5 +245,5 @@ class Localizer:
     def _remember(self, place: int, match: Match, fix: Fix | None, fixes: int) -> None:
         self._tracked = place if match.accepted else None
         self._is_beyond_doubt = match.verified and fixes == 1 and match.confidence >= _BEYOND_DOUBT
-        self._verifier.follow(fix if match.accepted else None)
+        self._verifier.follow(fix if match.accepted else None, self._filter.step_length)
         self._variety = self._site.places[place].variety

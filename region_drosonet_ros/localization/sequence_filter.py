@@ -99,6 +99,8 @@ class SequenceFilter:
         self._glimpse: Glimpse | None = None
         self._stepped_at = self._stamp = 0.0
         self._metres: float | None = None
+        self.step_length = 0.0
+        """Of the step that the latest `update` took, if it took one."""
 
     def predict(self, glimpse: Glimpse, stamp: float, metres: float | None) -> None:
         """`metres` is the odometry since the last frame. Only `update` commits to a step."""
@@ -123,7 +125,10 @@ class SequenceFilter:
         likely = (spots > _EXPECTED_FROM).nonzero()[0]
         return np.asarray(likely[(-spots[likely]).argsort()[:_EXPECTED_SPOTS]])
 
-    def update(self, glimpse: Glimpse, log_ratios: Array, ranking: Array) -> Belief:
+    def update(
+        self, glimpse: Glimpse, log_ratios: Array, ranking: Array, entry_costs: Array | float = 0.0
+    ) -> Belief:
+        """`entry_costs` are log odds against the confidence of a track that starts now."""
         step, tuning = self._next or self._step, self._tuning
         if tuning.habituation:
             ranking = ranking - self._usual
@@ -140,7 +145,7 @@ class SequenceFilter:
             tuning.most_gain * math.sqrt(step.length),
         )
         credit += step.length * (tuning.against * np.minimum(proof, 0) - tuning.toll)
-        wary = _weighed(step.moved.wary, credit, step.fresh, proof)
+        wary = _weighed(step.moved.wary, credit, step.fresh, proof - entry_costs)
         if tuning.reshape:
             self._reshape(wary, sharp)
         kept = np.where(
@@ -181,6 +186,7 @@ class SequenceFilter:
                 wary[others] = share * (wary[others].sum() / share.sum())
 
     def _commit(self, glimpse: Glimpse, sharp: Array) -> None:
+        self.step_length = self._next.length if self._next else 0.0
         if self._next:
             self._learn_motion(self._next, sharp)
         if self._next or not self._glimpse:

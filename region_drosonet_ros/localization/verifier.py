@@ -20,13 +20,14 @@ from region_drosonet_ros.matching.matcher import MISS, Bearing, Evidence
 from region_drosonet_ros.matching.turns import Turn
 
 _CHECKS, _WORTH_CHECKING, _RIVAL_ODDS = 3, 1.0, 0.02
+_ON_THE_WAY = 0.005
 _SIDEWAYS_GUESSES = 0.0, 0.6, -0.6
-_VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST = 28.0, 4.0, 12.0
+_VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST, _ENTRY_COST = 28.0, 4.0, 12.0, 4.0
 # The mean difference of two views' `_light`: up to here it is the same, from there on another.
 _SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
 _BANDS, _NO_MOTION = 8, np.eye(4)
-# For the share of recent frames that were verified. A lucky one at night must not raise hopes.
-_RECENCY_RATE = 0.05
+# For the share of recent steps that were verified: up to here it is luck, from there on the rule.
+_RECENCY_RATE, _BY_LUCK, _AS_A_RULE = 0.1, 0.15, 0.5
 _STAND_IN_SPOTS, _METRES_PER_RADIAN, _FAR_SPACINGS = 2, 2.0, 0.75
 
 
@@ -56,6 +57,7 @@ class Verifier:
     def __init__(self, route_map: Map) -> None:
         self._site, self._graph = route_map.site, route_map.graph
         self._usable = np.array([len(place.landmarks) > 0 for place in self._site.places])
+        self._surveyed = np.isin(self._site.route, self._site.route[self._usable])
         self._checkable = self._usable.copy()
         for place in np.flatnonzero(~self._usable) if self._usable.any() else ():
             self._checkable[place] = len(self._with_landmarks(place, _STAND_IN_SPOTS)) > 0
@@ -69,7 +71,7 @@ class Verifier:
         self.fix: Fix | None = None
         self._last_motion = _NO_MOTION
         self._recency, self._image = 0.0, np.empty(0)
-        self._light = self._verified_light = np.zeros(_BANDS)
+        self._light = np.zeros(_BANDS)
 
     def track(self, view: Array, motion: Array | None) -> Fix | None:
         """Take a new frame, and measure it from the last pose if there is one."""
@@ -100,16 +102,23 @@ class Verifier:
         fixes, failed = self._check(tracked, odds, search)
         if fixes:
             return self._confirmed(evidence, fixes, failed), fixes
-        return self._doubted(evidence, likeliest), fixes
+        return self._doubted(evidence, likeliest, prior), fixes
 
-    def follow(self, fix: Fix | None) -> None:
+    def entry_costs(self) -> Array:
+        """For each spot: the log odds against a track that starts there without being verified.
+
+        A light that hides the landmarks is rare but lasts, so a track pays for it once.
+        """
+        cost = _ENTRY_COST + _FAILURE_COST * self._lately_found()
+        return cost * self._graph.best_of_spots(self._surveyed)
+
+    def follow(self, fix: Fix | None, step_length: float) -> None:
         """Track from the pose that was accepted, if any."""
         self._last_motion = _NO_MOTION
         if fix and self.fix and self._site.origin[fix.place] == self._site.origin[self.fix.place]:
             self._last_motion = rigid.between(self.fix.pose, fix.pose)
         self.fix = fix
-        self._recency += _RECENCY_RATE * (bool(fix) - self._recency)
-        self._verified_light = self._light if fix else self._verified_light
+        self._recency += _RECENCY_RATE * step_length * (bool(fix) - self._recency)
 
     def _check(
         self, tracked: Fix | None, odds: Array, search: Callable[[int], Fix | None]
@@ -146,14 +155,20 @@ class Verifier:
             ratios[fix.place], ranking[fix.place] = _VERIFIED_LOG_RATIO, top
         return evidence._replace(log_ratios=ratios, ranking=ranking)
 
-    def _doubted(self, evidence: Evidence, place: int) -> Evidence:
+    def _doubted(self, evidence: Evidence, place: int, prior: Array) -> Evidence:
         """Night and snow hide landmarks too, so a failure counts only where they were expected."""
-        if not self._checkable[place]:
-            return evidence
-        taught = self._prepared(int(self._with_landmarks(place, _STAND_IN_SPOTS)[0]))[1]
-        recent = self._recency * _sameness(self._light, self._verified_light)
-        cost = _FAILURE_COST * max(_sameness(self._light, taught), recent)
-        return evidence._replace(log_ratios=evidence.log_ratios - cost * self._checkable)
+        expected = self._lately_found()
+        if self._checkable[place]:
+            taught = self._prepared(int(self._with_landmarks(place, _STAND_IN_SPOTS)[0]))[1]
+            expected = max(expected, _sameness(self._light, taught))
+        # A place without landmarks is excused only on the robot's way, or the belief flees there.
+        doubted = self._checkable | (self._surveyed & (prior < _ON_THE_WAY))
+        ratios = evidence.log_ratios - _FAILURE_COST * expected * doubted
+        return evidence._replace(log_ratios=ratios)
+
+    def _lately_found(self) -> float:
+        """Brightness also changes with what the camera faces, so it does not come into this."""
+        return float(np.interp(self._recency, (_BY_LUCK, _AS_A_RULE), (0, 1)))
 
     def _search(self, place: int, yaw: float, pitch: float) -> Fix | None:
         """`yaw` and `pitch` are how the camera seems turned against `place`."""
