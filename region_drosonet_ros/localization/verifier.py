@@ -21,7 +21,8 @@ from region_drosonet_ros.matching.turns import Turn
 
 _CHECKS, _WORTH_CHECKING, _RIVAL_ODDS = 3, 1.0, 0.02
 _ON_THE_WAY = 0.005
-_SIDEWAYS_GUESSES = 0.0, 0.6, -0.6
+# The first finds nearly all that can be found, so the others are kept for a good match.
+_SIDEWAYS_GUESSES, _WORTH_GUESSING_AGAIN = (0.0, 0.6, -0.6), 8.0
 _VERIFIED_LOG_RATIO, _UNCHECKED_COST, _FAILURE_COST, _ENTRY_COST = 28.0, 4.0, 12.0, 4.0
 # The mean difference of two views' `_light`: up to here it is the same, from there on another.
 _SAME_LIGHT, _OTHER_LIGHT = 1.0, 1.6
@@ -97,7 +98,9 @@ class Verifier:
         likeliest = int(odds.argmax() if odds.any() else evidence.ranking.argmax())
 
         def search(place: int) -> Fix | None:
-            return self._search(place, bearing(place).yaw, evidence.turn.pitch)
+            is_likely = evidence.ranking[place] > _WORTH_GUESSING_AGAIN
+            sideways = _SIDEWAYS_GUESSES if is_likely else _SIDEWAYS_GUESSES[:1]
+            return self._search(place, bearing(place).yaw, evidence.turn.pitch, sideways)
 
         fixes, failed = self._check(tracked, odds, search)
         if fixes:
@@ -170,14 +173,16 @@ class Verifier:
         """Brightness also changes with what the camera faces, so it does not come into this."""
         return float(np.interp(self._recency, (_BY_LUCK, _AS_A_RULE), (0, 1)))
 
-    def _search(self, place: int, yaw: float, pitch: float) -> Fix | None:
+    def _search(
+        self, place: int, yaw: float, pitch: float, sideways: Iterable[float]
+    ) -> Fix | None:
         """`yaw` and `pitch` are how the camera seems turned against `place`."""
         pose = self._pose(place)
         place = int(self._with_landmarks(place, _STAND_IN_SPOTS)[0])
         start = rigid.between(self._pose(place), pose) if np.isfinite(pose).all() else np.eye(4)
         # The turn is the camera's, about its own axes, whichever way it faces on the robot.
         turned = self._survey(place).camera.mount[:3, :3] @ (-pitch, -yaw, 0)
-        guesses = (start @ rigid.from_twist((0, y, 0, *turned)) for y in _SIDEWAYS_GUESSES)
+        guesses = (start @ rigid.from_twist((0, y, 0, *turned)) for y in sideways)
         fix = self._at_nearest(self._locate(place, guesses), 0)
         # A tracked pose is spared this: there, what does not agree is just something in the way.
         return fix if fix and spans_the_view(self._prepared(fix.place)[0], fix.located) else None
