@@ -58,7 +58,7 @@ def shrink(pixels: Array, to_grey: int | None) -> Array:
         pixels = cv2.cvtColor(pixels, to_grey)
     # Two bilinear steps average 16 samples a pixel, at a cost that no resolution changes.
     if _is_halved(pixels.shape[1], VIEW_WIDTH) and _is_halved(pixels.shape[0], VIEW_HEIGHT):
-        pixels = cv2.resize(pixels, None, fx=0.5, fy=0.5)  # Exact halving is several times faster.
+        pixels = _halved(pixels)
     elif width > VIEW_WIDTH or height > VIEW_HEIGHT:
         pixels = cv2.resize(pixels, _DOUBLE_SIZE)
     view = cv2.resize(pixels, (VIEW_WIDTH, VIEW_HEIGHT))
@@ -81,13 +81,17 @@ def _eight_bits(view: Array) -> Array:
 
 
 def _blurs(size: int) -> Array:
-    """Halving, and then each of a glimpse's blurs, as matrices: so small, they beat filters."""
-    halve = np.eye(size, dtype=np.float32).repeat(2, axis=1) / 2
-    smooth = cv2.GaussianBlur(halve, (1, 3), 0)
-    return np.array([halve, smooth, cv2.blur(smooth, (1, 3)), cv2.blur(halve, (1, 7))])
+    """Each of a glimpse's blurs, as a matrix: so small, they beat filters."""
+    smooth = cv2.GaussianBlur(none := np.eye(size, dtype=np.float32), (1, 3), 0)
+    return np.array([smooth, cv2.blur(smooth, (1, 3)), cv2.blur(none, (1, 7))])
 
 
 _DOWN, _ACROSS = _blurs(VIEW_HEIGHT // 8), _blurs(VIEW_WIDTH // 8).swapaxes(1, 2).copy()
+
+
+def _halved(image: Array) -> Array:
+    """Several times faster than any other change of size."""
+    return cv2.resize(image, None, fx=0.5, fy=0.5)
 
 
 class Glimpse:
@@ -96,8 +100,8 @@ class Glimpse:
     def __init__(self, view: Array, variety: float = 1.0) -> None:
         self.variety = variety
         """The share of the outline that changes from place to place here."""
-        quarter = cv2.resize(cv2.resize(view, None, fx=0.5, fy=0.5), None, fx=0.5, fy=0.5)
-        small, smooth, smoother, surroundings = _DOWN @ quarter.astype(np.float32) @ _ACROSS
+        small = _halved(_halved(_halved(view)).astype(np.float32))
+        smooth, smoother, surroundings = _DOWN @ small @ _ACROSS
         # Neither sensor noise nor the glow through a finger has much of this.
         texture = abs(smooth - smoother)[1:-1, 1:-1]
         clipped = max(np.count_nonzero(small <= _BLACK), np.count_nonzero(small >= _WHITE))
