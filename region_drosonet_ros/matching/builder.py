@@ -12,6 +12,7 @@ PRODUCER = 'region_drosonet_ros'
 FLOAT, INT64 = onnx.TensorProto.FLOAT, onnx.TensorProto.INT64
 INT32 = onnx.TensorProto.INT32
 UINT8, INT8 = onnx.TensorProto.UINT8, onnx.TensorProto.INT8
+_SHARED_SIZE = 4096
 Operand = str | Array | list[int] | float
 """The name of a value, or a constant. Lists become int64, and floats float32."""
 
@@ -27,6 +28,7 @@ class GraphBuilder:
         )
         self._graph = self._model.graph
         self._output_names: dict[str, str] = {}
+        self._small_constants: dict[bytes, str] = {}
 
     def input(self, name: str, kind: int, shape: list[int], default: Array | None = None) -> str:
         self._graph.input.append(helper.make_tensor_value_info(name, kind, shape))
@@ -64,6 +66,13 @@ class GraphBuilder:
         return self('Concat', *products, axis=0)
 
     def serialize(self) -> bytes:
+        # onnxruntime would run operators whose results nothing uses.
+        used = set(self._output_names)
+        for index, node in reversed(list(enumerate(self._graph.node))):
+            if used.isdisjoint(node.output):
+                del self._graph.node[index]
+            else:
+                used.update(node.input)
         for node in self._graph.node:
             for names in node.input, node.output:
                 names[:] = [self._output_names.get(name, name) for name in names]
@@ -75,6 +84,11 @@ class GraphBuilder:
         constant = np.asarray(operand)
         if constant.dtype == np.float64:
             constant = constant.astype(np.float32)
-        name = f'constant{len(self._graph.initializer)}'
-        self._graph.initializer.append(numpy_helper.from_array(constant, name))
+        name = fresh = f'constant{len(self._graph.initializer)}'
+        if constant.size <= _SHARED_SIZE:
+            # So that onnxruntime sees, and runs once, what is asked for twice.
+            key = numpy_helper.from_array(constant).SerializeToString()
+            name = self._small_constants.setdefault(key, fresh)
+        if name == fresh:
+            self._graph.initializer.append(numpy_helper.from_array(constant, name))
         return name

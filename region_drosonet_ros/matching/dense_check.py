@@ -4,6 +4,7 @@ The image is 32x64 cells of edges. A patch is 4x4 cells, reduced to 32 numbers b
 from the route. A block is 2x2 patches, so a place is 4x8 blocks.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -37,14 +38,18 @@ def add_cells(g: GraphBuilder, regions: str, settings: Settings) -> str:
     sizes = [rows * columns for rows, columns in settings.grids]
     finest = int(np.argmax(sizes))
     (rows, columns), first = settings.grids[finest], sum(sizes[:finest])
-    image = g('Slice', lift_shadows(g, regions), [first], [first + rows * columns])
-    image = g('Reshape', image, [rows, columns, REGION_HEIGHT, REGION_WIDTH])
-    height, width = rows * REGION_HEIGHT, columns * REGION_WIDTH
-    image = g('Reshape', g('Transpose', image, perm=[0, 2, 1, 3]), [1, 1, height, width])
-    if (height, width) != (4 * ROWS, 4 * COLUMNS):
+    size = [1, 1, 2 * ROWS, 2 * COLUMNS]
+    halve = [rows * REGION_HEIGHT // 2, columns * REGION_WIDTH // 2] == size[2:]
+    image = g('Slice', lift_shadows(g, regions, halve=halve), [first], [first + rows * columns])
+    image = g('Reshape', image, [rows, columns, REGION_HEIGHT // (1 + halve), -1])
+    image = g('Transpose', image, perm=[0, 2, 1, 3])
+    if halve:
+        image = g('Reshape', image, size)
+    else:
+        image = g('Reshape', image, [1, 1, rows * REGION_HEIGHT, -1])
         image = g('Resize', image, '', '', [1, 1, 4 * ROWS, 4 * COLUMNS], mode='linear')
-    image = g('AveragePool', image, kernel_shape=[2, 2], strides=[2, 2])
-    edges = oriented_edges(g, image, _SOBEL, stride=1, cell_width=2, cells=(ROWS, COLUMNS))
+        image = g('AveragePool', image, kernel_shape=[2, 2], strides=[2, 2])
+    edges = oriented_edges(g, image, _SOBEL, cell_width=2, cells=(ROWS, COLUMNS))
     signed = g('Mul', edges.signed, _SIGNED_WEIGHT)
     cells = g('Concat', edges.unsigned, signed, g('Mul', edges.strength, _STRENGTH_WEIGHT), axis=1)
     surroundings = g('MatMul', _box_filter(ROWS), g('MatMul', cells, _box_filter(COLUMNS).T))
@@ -71,7 +76,7 @@ def add_patches(g: GraphBuilder, cells: str, basis: Array) -> str:
 
 def add_blocks(g: GraphBuilder, patches: str) -> str:
     """What a map keeps of a place: int8, (BLOCKS, BLOCK_VALUES)."""
-    chosen = g('Gather', patches, _patch_indices(0, 0))
+    chosen = g('Gather', patches, _patch_indices([0], [0])[:, 0])
     step, zero = np.array(1 / _PLACE_SCALE, np.float32), np.array(0, np.int8)
     return g('Reshape', g('QuantizeLinear', chosen, step, zero), [BLOCKS, BLOCK_VALUES])
 
@@ -85,18 +90,26 @@ def add_check(
     zero = np.array(_QUERY_ZERO, np.uint8)
     query = g('QuantizeLinear', patches, np.array(1 / _QUERY_SCALE, np.float32), zero)
     query = g('Concat', query, np.full((1, COMPONENTS), zero), axis=0)  # For beyond the border.
+    # Blocks side by side meet mostly the same windows of the query, so they are taken in pairs.
+    pairs, apart = BLOCKS // 2, 2 * PATCH
+    wanted = _patch_indices(range(-upwards, upwards + 1), range(-REACH, REACH + apart + 1))[::2]
     # Every block position once, then the windows: far fewer small copies than in one step.
-    positions, which = np.unique(_patch_indices(upwards, REACH), axis=0, return_inverse=True)
+    positions, which = np.unique(wanted.reshape(-1, 4), axis=0, return_inverse=True)
     every_block = g('Reshape', g('Gather', query, positions), [-1, BLOCK_VALUES])
-    windows = g('Gather', every_block, which.reshape(BLOCKS, -1).astype(np.int32))
-    stored = g('Transpose', g('Gather', blocks, candidates), perm=[1, 2, 0])
+    windows = g('Gather', every_block, which.reshape(pairs, -1).astype(np.int32))
+    paired = blocks.reshape(-1, pairs, 2, BLOCK_VALUES).swapaxes(2, 3).reshape(len(blocks), -1)
+    stored = g(
+        'Reshape', g('Transpose', g('Gather', paired, candidates)), [pairs, BLOCK_VALUES, -1]
+    )
     fits = g('MatMulInteger', windows, stored, zero)
 
     rise = abs(np.arange(-upwards, upwards + 1)) / _LOOSE_UPWARDS
     weights = (1 - _UPWARD_PENALTY * rise) / (4 * _QUERY_SCALE * _PLACE_SCALE)
-    fits = g('DequantizeLinear', g('Reshape', fits, [BLOCKS, len(rise), -1]), weights, axis=1)
-    best = g('Reshape', g('ReduceMax', fits, axes=[1]), [BLOCKS, shifts, count])
-    return g('Relu', g('Transpose', best, perm=[1, 0, 2]))
+    fits = g('DequantizeLinear', g('Reshape', fits, [pairs, len(rise), -1]), weights, axis=1)
+    best = g('Reshape', g('ReduceMax', fits, axes=[1]), [-1, count])
+    shift, pair, side = np.ix_(range(shifts), range(pairs), range(2))
+    rows = 2 * (pair * (shifts + apart) + shift + side * apart) + side
+    return g('Relu', g('Gather', best, rows.reshape(shifts, BLOCKS)))
 
 
 class BlockFits(NamedTuple):
@@ -176,20 +189,20 @@ def best_shift(fits: Array) -> float:
     return shift / COLUMNS if fit[peak] > 0 else 0.0
 
 
-def _patch_indices(upwards: int, sideways: int) -> Array:
+def _patch_indices(moves: Sequence[int], shifts: Sequence[int]) -> Array:
     """For each block, vertical move and shift, the rows of its four patches; -1 off the image."""
     block_row, block_column, down, across, patch_row, patch_column = np.ix_(
         range(0, ROWS, 2 * PATCH),
         range(0, COLUMNS, 2 * PATCH),
-        range(-upwards, upwards + 1),
-        range(-sideways, sideways + 1),
+        moves,
+        shifts,
         (0, PATCH),
         (0, PATCH),
     )
     rows, columns = ROWS - PATCH + 3, COLUMNS - PATCH + 3
     row, column = 1 + block_row + down + patch_row, 1 + block_column + across + patch_column
     inside = (row >= 0) & (row < rows) & (column >= 0) & (column < columns)
-    return np.where(inside, row * columns + column, -1).astype(np.int32).reshape(-1, 4)
+    return np.where(inside, row * columns + column, -1).astype(np.int32).reshape(BLOCKS, -1, 4)
 
 
 def _box_filter(size: int) -> Array:

@@ -12,8 +12,8 @@ from region_drosonet_ros.matching.settings import Settings
 
 _PIXELS = REGION_WIDTH * REGION_HEIGHT
 _PIXEL_DENSITY, _EDGE_DENSITY = 0.1, 0.05
-_DERIVATIVE = np.outer([1, 3, 3, 1], [-1, -1, 1, 1]) / 16
-# After a stride of 2. Wide cells let the scene slide sideways without changing the code.
+_DERIVATIVE = np.outer([1, 1], [-1, 1]) / 2
+# In a halved region. Wide cells let the scene slide sideways without changing the code.
 _CELL_WIDTH, _CELLS = 8, (8, 4)
 _FEATURES = ORIENTATIONS * _CELLS[0] * _CELLS[1]
 _FEATURE_STEP = np.array(1 / 48, np.float32)
@@ -112,8 +112,8 @@ def add_vote(g: GraphBuilder, scores: str, weights: Operand, places: int, top_k:
 
 
 def _edge_features(g: GraphBuilder, regions: str, settings: Settings) -> list[str]:
-    images = g('Unsqueeze', lift_shadows(g, regions), [1])
-    edges = oriented_edges(g, images, _DERIVATIVE, stride=2, cell_width=_CELL_WIDTH, cells=_CELLS)
+    images = lift_shadows(g, regions, halve=True)
+    edges = oriented_edges(g, images, _DERIVATIVE, cell_width=_CELL_WIDTH, cells=_CELLS)
     kinds = [edges.unsigned]
     if settings.signed_units:
         kinds.append(g('Concat', edges.signed, edges.signed, axis=1))
