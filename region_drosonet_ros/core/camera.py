@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
+from region_drosonet_ros.core import rigid
 from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH
 
 FORWARD = np.array([[0.0, 0, 1, 0], [-1, 0, 0, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
@@ -122,6 +123,10 @@ class Camera:
     mount: Array
     """The optical frame in the robot's base frame, as a 4x4 matrix."""
 
+    def move(self, motion: Array) -> Array:
+        """What a motion of the base does to points in the optical frame, as a 3x4 matrix."""
+        return rigid.between(motion @ self.mount, self.mount)[:3]
+
 
 def in_view(pixels: Array, margin: float = 0) -> Array:
     across, down = (VIEW_WIDTH - 1) / 2, (VIEW_HEIGHT - 1) / 2
@@ -138,4 +143,4 @@ def _polynomial(coefficients: tuple[float, ...], value: Array) -> Array:
 
 
 def _unit(vectors: Array) -> Array:
-    return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
+    return np.asarray(vectors / np.sqrt(np.square(vectors) @ np.ones((3, 1))))

@@ -7,10 +7,12 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 
+_IDENTITY = np.eye(4)
+
 
 def from_twist(twist: Array | tuple[float, ...]) -> Array:
     values = np.asarray(twist, float)
-    motion = np.eye(4)
+    motion = _IDENTITY.copy()
     motion[:3, :3], motion[:3, 3] = cv2.Rodrigues(values[3:])[0], values[:3]
     return motion
 
@@ -20,7 +22,8 @@ def to_twist(motion: Array) -> Array:
 
 
 def planar(x: float, y: float, yaw: float) -> Array:
-    return from_twist((x, y, 0, 0, 0, yaw))
+    cos, sin = math.cos(yaw), math.sin(yaw)
+    return np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, 1, 0], [0, 0, 0, 1.0]])
 
 
 def to_planar(motion: Array) -> tuple[float, float, float]:

@@ -50,22 +50,24 @@ def adjust(
     found, trust = np.where(seen[:, None], found, 0), seen / PIXEL_NOISE**2
     known, certainty = scene.points[3], scene.landmarks[:, 3].astype(float) ** -2
     points, stiffness = scene.points.copy(), (deviations**-2.0).ravel()
+    springs = np.diag(stiffness)
     to_camera, from_expected = (
         (rigid.inverse(camera.mount) @ _NUDGED)[:, :3],
         rigid.inverse(expected),
     )
-    is_stale = True
+    is_stale, twists = True, np.zeros((views, 6))
     for width in widths:
         if is_stale:
+            motions, twists = _moved(motions, twists), np.zeros((views, 6))
             terms = _linearise(camera, to_camera, points, motions, found)
+            strain = np.concatenate([rigid.to_twist(each) for each in from_expected @ motions])
         weights = trust / np.square(1 + np.square(terms[:, _MISS] / width).sum(axis=1))
         weighted = terms * weights[:, None, None]
         normal = weighted.reshape(views, 8, -1) @ terms.reshape(views, 8, -1).swapaxes(1, 2)
-        system = np.diag(stiffness)
+        system = springs.copy()
         for view in range(views):
             system[6 * view : 6 * view + 6, 6 * view : 6 * view + 6] += normal[view, :6, :6]
-        strain = np.concatenate([rigid.to_twist(each) for each in from_expected @ motions])
-        pull = normal[:, :6, _MISS].ravel() - stiffness * strain
+        pull = normal[:, :6, _MISS].ravel() - stiffness * (strain + twists.ravel())
         # Each nearness touches one landmark only, so it is solved for by itself.
         coupled = (weighted * terms[:, _NEARNESS, None]).sum(axis=2)
         shared, (own, own_pull) = (
@@ -78,12 +80,16 @@ def adjust(
         step = covariance @ (pull - scaled @ own_pull)
         change = np.maximum((own_pull - step @ shared) / own, -points[3])
         points[3] += change
-        motions = motions @ [rigid.from_twist(twist) for twist in step.reshape(views, 6)]
+        twists += step.reshape(views, 6)
         moved = step.reshape(views, 1, 6) @ terms[:, :6].reshape(views, 6, -1)
         terms[:, _MISS] -= moved.reshape(found.shape) + terms[:, _NEARNESS] * change
         is_stale = abs(step).max() > _LINEAR_STEP
     errors = np.where(seen, np.hypot(terms[:, _MISS, 0], terms[:, _MISS, 1]), np.inf)
-    return Adjusted(motions, covariance, points[3], own**-0.5, errors)
+    return Adjusted(_moved(motions, twists), covariance, points[3], own**-0.5, errors)
+
+
+def _moved(motions: Array, twists: Array) -> Array:
+    return motions @ [rigid.from_twist(twist) for twist in twists] if twists.any() else motions
 
 
 def _linearise(

@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 
 from region_drosonet_ros.arrays import Array
-from region_drosonet_ros.core import rigid
 from region_drosonet_ros.core.camera import GRID_STEP, Camera, in_view
 from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH
 
@@ -37,8 +36,8 @@ def contrast(view: Array) -> Array:
         cv2.resize(half, None, fx=0.5, fy=0.5), -1, _QUARTER_WINDOW, _QUARTER_WINDOW
     )
     gain = cv2.resize(_CONTRAST_GAIN / np.sqrt(spread + _CONTRAST_FLOOR**2), view.shape[::-1])
-    clipped = np.maximum(detail * gain, -3 * _CONTRAST_GAIN)
-    return np.asarray(cv2.convertScaleAbs(clipped, None, 1, _GREY))
+    signed = cv2.multiply(detail, gain, dtype=cv2.CV_8S)
+    return np.asarray(signed.view(np.uint8) + np.uint8(_GREY))
 
 
 def fixed_to_camera(images: list[Array]) -> Array:
@@ -73,7 +72,8 @@ class Scene:
     @cached_property
     def points(self) -> Array:
         """A column for each landmark: its ray, then its nearness."""
-        return np.vstack([self.camera.lens.rays(self.landmarks[:, :2]).T, self.landmarks[:, 2]])
+        rays = self.camera.lens.rays(self.landmarks[:, :2])
+        return np.concatenate([rays.T, self.landmarks[None, :, 2]])
 
     def project(self, motion: Array) -> Array:
         return self._pixels(self.points, motion)
@@ -114,13 +114,13 @@ class Scene:
         return np.asarray(self._surface[rows, columns])
 
     def _pixels(self, points: Array, motion: Array) -> Array:
-        move = rigid.between(motion @ self.camera.mount, self.camera.mount)
-        return self.camera.lens.project((move[:3] @ points).T)
+        return self.camera.lens.project((self.camera.move(motion) @ points).T)
 
     @cached_property
     def _points_and_surface(self) -> Array:
         rays = self.camera.lens.grid_rays.reshape(-1, 3).T
-        return np.hstack([self.points, np.vstack([rays, self._surface.ravel()])])
+        surface = np.concatenate([rays, self._surface.reshape(1, -1)])
+        return np.concatenate([self.points, surface], axis=1)
 
     @cached_property
     def _surface(self) -> Array:

@@ -33,5 +33,5 @@ class Correction:
             if rigid.length(miss) < _JUMP_METRES and rigid.angle(miss) < _JUMP_RADIANS:
                 share = min(abs(stamp - self._stamp) / _SMOOTHING_SECONDS, _MOST_SHARE)
                 pose = blend(rigid.to_planar(believed), pose, share or _MOST_SHARE)
-        self.transform = rigid.planar(*pose) @ np.linalg.inv(wheels)
+        self.transform = rigid.planar(*pose) @ rigid.inverse(wheels)
         self.frame_id, self._stamp = match.frame_id, stamp

@@ -43,8 +43,8 @@ class Fix(NamedTuple):
     def offset(self) -> float:
         """How far right the middle of the place's view has moved, at its landmarks' depth."""
         camera = self.survey.camera
-        move = rigid.between(self.located.motion @ camera.mount, camera.mount)
-        column, _ = camera.lens.project_parts(*move[:3, 2] + self.located.nearness * move[:3, 3])
+        move = camera.move(self.located.motion)
+        column, _ = camera.lens.project_parts(*move[:, 2] + self.located.nearness * move[:, 3])
         return float(column - camera.lens.centre[0]) / VIEW_WIDTH
 
     @property

@@ -192,7 +192,7 @@ def _joined(track: _Track, jumps: Array) -> tuple[Array, Array]:
             was, last = rigid.from_pose(joined[earlier]), rigid.from_pose(joined[cut - 1])
             share = seconds / max(times[cut - 1] - times[earlier], _TIMING_ERROR)
             onward = last @ rigid.from_twist(share * rigid.to_twist(rigid.between(was, last)))
-            shift = rigid.to_pose(onward @ np.linalg.inv(rigid.from_pose(joined[cut])))
+            shift = rigid.to_pose(onward @ rigid.inverse(rigid.from_pose(joined[cut])))
             joined[cut:end] = poses.compose(shift[None], joined[cut:end])
         start = cut
     return joined, chain
@@ -204,7 +204,7 @@ def _agreeing_with_last(
     """A localizer knows most at the end. A piece agrees with that if the jumps between cancel."""
     pieces = np.split(np.arange(len(joined)), cuts)
     last = next((each for each in pieces[::-1] if shares[each].sum() > _NEGLIGIBLE), pieces[-1])[0]
-    back = rigid.from_pose(track.poses[last]) @ np.linalg.inv(rigid.from_pose(joined[last]))
+    back = rigid.from_pose(track.poses[last]) @ rigid.inverse(rigid.from_pose(joined[last]))
     misses = poses.distance(poses.compose(rigid.to_pose(back)[None], joined), track.poses)
     agrees = np.concatenate(
         [[np.median(misses[each]) < _CORRECTION] * len(each) for each in pieces]

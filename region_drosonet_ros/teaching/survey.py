@@ -151,7 +151,7 @@ def _measure(drive: Drive, camera: Camera, place: int) -> _Measured:
     x, y, yaw = np.array([rigid.to_planar(miss) for miss in misses[:2]]).T
     drift = np.mean(yaw / np.subtract(others[:2], place))
     # Each neighbour's pose says where the place is. Its own pose says that it is right here.
-    implied = [rigid.to_planar(each) for each in recorded @ np.linalg.inv(fit.motions)]
+    implied = [rigid.to_planar(each) for each in recorded @ rigid.inverse(fit.motions)]
     correction = tuple(np.median([(0, 0, 0), *implied], axis=0).tolist())
     landmarks = np.c_[scene.landmarks[:, :2], fit.nearness, fit.nearness_deviation][kept].astype(
         np.float32
