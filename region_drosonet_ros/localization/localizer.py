@@ -165,7 +165,7 @@ class Localizer:
         if not self.matcher.has_dense_check:
             evidence = match()
         elif self.single_frame:
-            evidence = best_of_all_turns(match, prior, partial(self.matcher.match_widely, view))
+            evidence = best_of_all_turns(match, prior, partial(self.matcher.widened, view))
         elif fix := self._verifier.fix:
             evidence = self._turns.told(match, fix.turn)
         else:

@@ -96,8 +96,9 @@ class TurnSearch:
         return list(itertools.islice(turns, _TRIES_WHILE_LOST))
 
 
-def best_of_all_turns(match: Matching, prior: Array, widely: Matching) -> Evidence:
-    """`widely` takes more time over more places."""
+def best_of_all_turns(
+    match: Matching, prior: Array, widened: Callable[[Evidence], Evidence]
+) -> Evidence:
     chosen = straight = match(STRAIGHT)
     if not straight.is_scene:
         return straight
@@ -106,8 +107,7 @@ def best_of_all_turns(match: Matching, prior: Array, widely: Matching) -> Eviden
         if _merit(best, prior) > _merit(straight, prior) + _LEAD_OF_ALL_TURNS:
             chosen = best
     if chosen.log_ratios.max() < _GOOD_ENOUGH:
-        wider = widely(chosen.turn)
-        chosen = wider if wider.ranking.argmax() not in chosen.candidates else chosen
+        chosen = widened(chosen)
     return straight if chosen is straight else _discounted(chosen)
 
 

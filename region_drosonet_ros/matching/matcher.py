@@ -143,13 +143,16 @@ class Matcher:
         summed[:, columns] = scores.reshape(len(summed), -1, scores.shape[1]).sum(axis=1)
         return summed
 
-    def match_widely(self, view: Array, turn: Turn) -> Evidence:
-        """With the best fits among several times the usual candidates, for a large map's sake."""
-        seen, fits = np.empty(0, int), np.empty(0)
-        for _ in range(min(len(self._usual_boost) // _PLACES_A_ROUND, _MOST_ROUNDS)):
-            evidence = self.match(view, turn=turn, barred=seen)
+    def widened(self, view: Array, first: Evidence) -> Evidence:
+        """In a large map, look among several times the candidates for one that beats `first`."""
+        if (rounds := min(len(self._usual_boost) // _PLACES_A_ROUND, _MOST_ROUNDS)) < 2:
+            return first
+        seen, fits = first.candidates, first.features[:, FIT]
+        for _ in range(rounds - 1):
+            evidence = self.match(view, turn=first.turn, barred=seen)
             seen, fits = np.r_[seen, evidence.candidates], np.r_[fits, evidence.features[:, FIT]]
-        return self.match(view, seen[np.argsort(-fits)[:_OVERLOOKED]], turn)
+        wider = self.match(view, seen[np.argsort(-fits)[:_OVERLOOKED]], first.turn)
+        return first if wider.ranking.argmax() in first.candidates else wider
 
     def without_looking(self) -> Evidence:
         """Evidence for no place."""
