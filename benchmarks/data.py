@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.poses import UNKNOWN
 from region_drosonet_ros.core.view import view_of
-from region_drosonet_ros.maps.places import Place, Route, compress, with_repeats
+from region_drosonet_ros.maps.places import Place, Route, compress, with_variety_and_repeats
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.settings import PRESETS
@@ -83,7 +83,7 @@ def map_of(
     route = Route('benchmark', None, *size, len(views), 0, 0, None, None)
     places = [Place(frame, None, '', UNKNOWN, compress(view)) for frame, view in enumerate(views)]
     return teacher.map_of(
-        Site().with_route(route, with_repeats(places)),
+        Site().with_route(route, with_variety_and_repeats(places)),
         replace(PRESETS[preset], **changes),
         print,
     )

@@ -6,7 +6,7 @@ import cv2
 
 from region_drosonet_ros.core.poses import UNKNOWN
 from region_drosonet_ros.core.view import view_of
-from region_drosonet_ros.maps.places import Place, Route, compress, with_repeats
+from region_drosonet_ros.maps.places import Place, Route, compress, with_variety_and_repeats
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.settings import PRESETS
 from region_drosonet_ros.recordings.frame import WHOLE
@@ -35,9 +35,9 @@ def route_of(images, poses=None, frame_id=None):
     places = [
         Place(i, None, '', poses[i], compress(view_of(image))) for i, image in enumerate(images)
     ]
-    return Route('test', None, 320, 240, len(images), 0, 0, frame_id, frame_id), with_repeats(
-        places
-    )
+    return Route(
+        'test', None, 320, 240, len(images), 0, 0, frame_id, frame_id
+    ), with_variety_and_repeats(places)
 
 
 def map_of(*routes, preset='robust', **changes):

@@ -3,7 +3,6 @@
 import signal
 import subprocess
 import time
-from array import array
 from contextlib import ExitStack
 
 import rclpy
@@ -18,14 +17,13 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Classification
 
 from region_drosonet_ros.recordings.pixels import header_stamp
+from region_drosonet_ros.ros import images
 from tools.bag_writer import CAMERA
 from tools.processes import node_command, running
 
 
 def image_message(pixels, second):
-    height, width = pixels.shape[:2]
-    message = Image(height=height, width=width, encoding='bgr8', step=3 * width)
-    message.data = array('B', pixels.tobytes())
+    message = images.image_message(pixels)
     message.header.frame_id = 'lens'
     message.header.stamp.sec, message.header.stamp.nanosec = divmod(round(second * 1e9), 10**9)
     return message

@@ -13,8 +13,13 @@ _CHANGES, _VARIETIES = (0.04, 0.15, 0.3), (0.03, 0.11, 1.0)
 _NOISE, _STEPS_TO_FAR, _NEIGHBOURS = 0.005, 10, 9
 
 
+def set_variety(glimpses: Sequence[Glimpse]) -> None:
+    """Of each of a drive's glimpses: 1 in an ordinary scene, and less in a monotonous one."""
+    for glimpse, share in zip(glimpses, variety(glimpses).tolist(), strict=True):
+        glimpse.variety = share
+
+
 def variety(glimpses: Sequence[Glimpse]) -> Array:
-    """For each of a drive's glimpses: 1 in an ordinary scene, and less in a monotonous one."""
     outlines, ordinary = np.array([glimpse.outline for glimpse in glimpses]), np.ones(len(glimpses))
     if len(kept := _distinct(outlines, _NOISE)) < 2 * _FAR[0]:
         return ordinary

@@ -14,7 +14,7 @@ from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses
 from region_drosonet_ros.maps.connections import connect
 from region_drosonet_ros.maps.format_2 import read_settings
-from region_drosonet_ros.maps.places import NO_POSES, Place, Route, with_repeats
+from region_drosonet_ros.maps.places import NO_POSES, Place, Route, with_variety_and_repeats
 from region_drosonet_ros.maps.route_map import Map
 from region_drosonet_ros.maps.site import Site
 from region_drosonet_ros.matching.calibration import Calibration
@@ -62,7 +62,7 @@ def _site(table: dict[str, Any], pictures: list[str]) -> Site:
         )
         for number, picture in enumerate(pictures)
     ]
-    places = with_repeats(places) if any(table['alike']) else places
+    places = with_variety_and_repeats(places) if any(table['alike']) else places
     has_odometry = any(route.has_odometry_poses for route in routes.values())
     return Site(routes, places, len(routes), len(places), int(has_odometry))
 

@@ -51,6 +51,7 @@ def check_writable(path: Path, *, replace: bool, recordings: Iterable[Path] = ()
 
 def save_map(route_map: Map, path: Path, *, replace: bool = False) -> None:
     """Either the whole new map is under `path` afterwards, or what was there before."""
+    assert route_map.model.graph, "A loaded Localizer's map has given its graph away."
     check_writable(path, replace=replace)
     temporary = _temporary_name(path)
     try:

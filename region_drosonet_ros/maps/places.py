@@ -9,7 +9,7 @@ import numpy as np
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import earth, poses
 from region_drosonet_ros.core.camera import Camera
-from region_drosonet_ros.core.variety import variety
+from region_drosonet_ros.core.variety import set_variety
 from region_drosonet_ros.core.view import VIEW_HEIGHT, VIEW_WIDTH, Glimpse
 
 NO_LANDMARKS = np.empty((0, 4), np.float32)
@@ -94,13 +94,12 @@ def compress(view: Array) -> bytes:
     return jpeg.tobytes()
 
 
-def with_repeats(places: Sequence[Place]) -> list[Place]:
-    """With `variety` and `repeats` set."""
+def with_variety_and_repeats(places: Sequence[Place]) -> list[Place]:
     marked: list[Place] = []
     first: tuple[Place, Glimpse] | None = None
     glimpses = [Glimpse(place.view()) for place in places]
-    for place, glimpse, share in zip(places, glimpses, variety(glimpses).tolist(), strict=True):
-        glimpse.variety = share
+    set_variety(glimpses)
+    for place, glimpse in zip(places, glimpses, strict=True):
         repeats = bool(
             first
             and first[0].route == place.route
@@ -108,5 +107,5 @@ def with_repeats(places: Sequence[Place]) -> list[Place]:
             and not poses.distance(first[0].pose, place.pose) > _SAME_SPOT_METRES
         )
         first = first if repeats else (place, glimpse)
-        marked.append(replace(place, repeats=repeats, variety=share))
+        marked.append(replace(place, repeats=repeats, variety=glimpse.variety))
     return marked

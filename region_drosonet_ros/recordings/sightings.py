@@ -11,7 +11,7 @@ import numpy as np
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core import poses
-from region_drosonet_ros.core.variety import variety
+from region_drosonet_ros.core.variety import set_variety
 from region_drosonet_ros.core.view import VIEW_WIDTH, Glimpse
 from region_drosonet_ros.errors import FrameError
 from region_drosonet_ros.recordings.frame import Frame
@@ -38,9 +38,7 @@ class Sightings:
         self.index = index.astype(int)
         self.looked = np.array([row for row, _, _ in self._looks], int)
         """The rows of the frames that were looked at."""
-        glimpses = [glimpse for _, glimpse, _ in self._looks]
-        for glimpse, share in zip(glimpses, variety(glimpses), strict=True):
-            glimpse.variety = share
+        set_variety([glimpse for _, glimpse, _ in self._looks])
 
     def view_moves(self, looks: Array) -> bool:
         """Early, halfway and late views all differ: a passer-by or a door does not do that."""

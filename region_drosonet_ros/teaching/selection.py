@@ -13,7 +13,7 @@ from region_drosonet_ros.core.variety import variety
 from region_drosonet_ros.core.view import Glimpse
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.limits import MAX_PLACES
-from region_drosonet_ros.maps.places import Place, Route, compress, with_repeats
+from region_drosonet_ros.maps.places import Place, Route, compress, with_variety_and_repeats
 from region_drosonet_ros.recordings.frame import WHOLE
 from region_drosonet_ros.recordings.frame_poses import FramePoses
 from region_drosonet_ros.recordings.recording import Recording
@@ -66,7 +66,7 @@ def choose_places(
         frame_id=track.frame_id if track else None,
         gps_origin=track.gps_origin if track else None,
     )
-    return route, with_repeats(chosen.places)
+    return route, with_variety_and_repeats(chosen.places)
 
 
 def _choose(
