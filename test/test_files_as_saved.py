@@ -13,7 +13,8 @@ from mcap.writer import Writer
 from PIL import Image, ImageOps
 
 from region_drosonet_ros import Localizer
-from region_drosonet_ros.core.view import view_of
+from region_drosonet_ros.core.variety import variety
+from region_drosonet_ros.core.view import Glimpse, view_of
 from region_drosonet_ros.errors import VprError
 from region_drosonet_ros.recordings import opening
 from region_drosonet_ros.recordings.folder import visible_files
@@ -211,6 +212,13 @@ def open_road(images):
         cv2.line(road, (160, 110), (x, 180), (235, 235, 235), 3)
     verges = [cv2.resize(image[50:140], (320, 45)) // 2 + 50 for image in images]
     return [np.vstack([road[:65], verge, road[110:]]) for verge in verges]
+
+
+def test_a_bridge_at_the_start_does_not_hide_that_a_road_is_open(noon):
+    frames = open_road([shot.image for shot in noon])
+    for frame in frames[:12]:
+        frame[10:40, 150:] = 60
+    assert variety([Glimpse(view_of(frame)) for frame in frames]).max() < 0.2
 
 
 def test_an_open_road_is_mapped_and_told_from_another(tmp_path, noon, elsewhere):

@@ -10,7 +10,7 @@ from region_drosonet_ros.core.view import Glimpse
 _FAR = np.array([8, 12, 16, 24, 32, 48])
 # The change between views that lie far apart, and the variety that it stands for.
 _CHANGES, _VARIETIES = (0.04, 0.15, 0.3), (0.03, 0.11, 1.0)
-_NOISE, _STEPS_TO_FAR, _NEIGHBOURS = 0.005, 10, 9
+_NOISE, _STEPS_TO_FAR, _NEIGHBOURS = 0.005, 10, 15
 
 
 def set_variety(glimpses: Sequence[Glimpse]) -> None:
@@ -32,8 +32,11 @@ def variety(glimpses: Sequence[Glimpse]) -> Array:
     for row, far in enumerate(_FAR):
         change = 1 - np.einsum('ij,ij->i', outlines[far:], outlines[:-far])
         changes[0, row, far:] = changes[1, row, :-far] = change
-    padded = np.pad(np.nanmedian(changes, axis=(0, 1)), _NEIGHBOURS // 2, 'reflect')
-    around = np.median(np.lib.stride_tricks.sliding_window_view(padded, _NEIGHBOURS), axis=1)
+    # One bridge does not end a monotonous stretch, even at the start of the drive.
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.nanmedian(changes, axis=(0, 1)), _NEIGHBOURS
+    )
+    around = np.pad(np.median(windows, axis=1), _NEIGHBOURS // 2, 'edge')
     return np.asarray(
         np.interp(range(len(glimpses)), kept, np.interp(around, _CHANGES, _VARIETIES))
     )
