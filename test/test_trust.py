@@ -126,6 +126,11 @@ def test_belief_goes_round_a_loop_and_takes_a_junction():
     assert moved(two, 19).sum() == 0
 
 
+def test_a_fast_camera_is_accepted_near_the_start_of_a_route(folder_map, route):
+    images = [route.image(along, DUSK) for along in np.arange(0, 6, 1 / 30)]
+    assert accepted(Localizer.load(folder_map), images).mean() > 0.9
+
+
 def test_routes_that_meet_are_joined_by_their_poses(noon):
     graph = teach(*(drive_entries(part, poses='map') for part in (noon[:21], noon[22:40]))).graph
     assert graph.around(0, 0, 12).tolist() == list(range(13))

@@ -169,10 +169,13 @@ class SequenceFilter:
     def _stepped(self, change: float) -> _Step:
         tuning, motion = self._tuning, self._motion.chances(self._metres)
         sharp, wary = (self._graph.step(each, motion, _CROSSING) for each in self._belief)
+        length = min(change / tuning.full_change, 1)
+        # Many short steps near a dead end must lose no more of a track than one long step does.
+        wary *= ((self._belief.wary.sum() + 1e-30) / (wary.sum() + 1e-30)) ** (1 - length)
         abruptness = min(max(2 * change - 1, 0), 1) ** 2
         staying = 1 - tuning.leave - tuning.leave_abruptly * abruptness
         moved = Belief((1 - 2 * _SHARP_JOIN) * sharp, staying * wary)
-        return _Step(moved, tuning.join, min(change / tuning.full_change, 1), self._shown, motion)
+        return _Step(moved, tuning.join, length, self._shown, motion)
 
     def _reshape(self, wary: Array, sharp: Array) -> None:
         """One belief judges whether a track is real; the other knows better where on it."""
