@@ -17,7 +17,7 @@ from region_drosonet_ros.maps.map_file import load_map, save_map
 from region_drosonet_ros.recordings.bag_camera import lens_of
 from region_drosonet_ros.teaching.teacher import Reading
 from tools.bag_writer import START, calibration, camera_info, drive_entries, mounting
-from tools.rendered_route import Pass, Route, Warehouse
+from tools.rendered_route import Pass, Route, Warehouse, wheel_odometry
 from tools.trials import drive, precision, teach
 
 RATIONAL = 0.4, -0.05, 0.002, -0.001, 0.004, 0.7, 0.03, 0.001
@@ -238,6 +238,19 @@ def test_a_carried_pose_ends_with_the_frame_after_a_kidnap(global_map, dusk, els
         matches = [localizer.localize(shot.image) for shot in dusk[:length]]
         assert all(match.verified for match in matches[2:])
         assert not localizer.localize(elsewhere[length]).accepted
+
+
+def test_odometry_carries_the_pose_through_the_dark(global_map, noon):
+    """The view's sides are then hidden, which is too much for a pose that continues no track."""
+    lit = (abs(np.arange(320) - 160) < 100).astype('u1')[:, None]
+    shots = [
+        shot._replace(image=shot.image * (1 if index < 10 else 0 if index < 26 else lit))
+        for index, shot in enumerate(noon[:27])
+    ]
+    localizer = Localizer.load(global_map)
+    assert not drive(localizer, shots)[-1].match.verified
+    last = drive(localizer, shots, wheel_odometry(shots))[-1]
+    assert (last.match.verified, last.metres < 0.05) == (True, True)
 
 
 def test_a_verified_offset_is_that_of_the_views(global_map, route):

@@ -100,7 +100,7 @@ class Localizer:
         prior = self._filter.prior()[self._graph.spot_of]
         evidence = self._look(frame.view, glimpse, prior, tracked)
         if not (is_usable and evidence.is_scene):
-            return self._refusal(evidence)
+            return self._refusal(evidence, motion)
         fixes: list[Fix] = []
         if can_verify:
             bearing = partial(self.matcher.bearing, evidence)
@@ -177,9 +177,9 @@ class Localizer:
         self._seen = glimpse, evidence
         return evidence
 
-    def _refusal(self, evidence: Evidence) -> Match:
-        self._tracked = None
-        self._verifier.follow(None, 0)
+    def _refusal(self, evidence: Evidence, motion: Array | None) -> Match:
+        self._tracked, self._is_beyond_doubt = None, False
+        self._verifier.coast(motion)
         self._latest = int(evidence.votes.argmax()), evidence, None
         place = self._site.places[self._latest[0]]
         return Match(place.number, 0.0, vote=float(evidence.votes.max()), label=place.label)

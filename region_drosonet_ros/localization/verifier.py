@@ -123,6 +123,14 @@ class Verifier:
         self.fix = fix
         self._recency += _RECENCY_RATE * step_length * (bool(fix) - self._recency)
 
+    def coast(self, motion: Array | None) -> None:
+        """Through a frame that shows nothing, odometry carries the pose to track from."""
+        if not self.fix or motion is None:
+            self.fix = None
+            return
+        pose = self.fix.pose @ motion
+        self.fix = self.fix._replace(pose=pose, place=self._nearest(pose, self.fix.place))
+
     def _check(
         self, tracked: Fix | None, odds: Array, search: Callable[[int], Fix | None]
     ) -> tuple[list[Fix], list[int]]:
