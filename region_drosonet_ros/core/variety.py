@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from region_drosonet_ros.arrays import Array
 from region_drosonet_ros.core.view import Glimpse
@@ -33,10 +34,9 @@ def variety(glimpses: Sequence[Glimpse]) -> Array:
         change = 1 - np.einsum('ij,ij->i', outlines[far:], outlines[:-far])
         changes[0, row, far:] = changes[1, row, :-far] = change
     # One bridge does not end a monotonous stretch, even at the start of the drive.
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.nanmedian(changes, axis=(0, 1)), _NEIGHBOURS
-    )
-    around = np.pad(np.median(windows, axis=1), _NEIGHBOURS // 2, 'edge')
+    reach = min(_NEIGHBOURS, (len(kept) - 1) // 2)
+    windows = sliding_window_view(np.nanmedian(changes, axis=(0, 1)), 2 * reach + 1)
+    around = np.pad(np.median(windows, axis=1), reach, 'edge')
     return np.asarray(
         np.interp(range(len(glimpses)), kept, np.interp(around, _CHANGES, _VARIETIES))
     )
