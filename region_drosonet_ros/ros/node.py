@@ -10,6 +10,7 @@ from rclpy.clock import Clock, ClockType
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.expand_topic_name import expand_topic_name
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.node import PublisherEventCallbacks
 from std_srvs.srv import Trigger
 
 from region_drosonet_ros import defaults
@@ -39,6 +40,11 @@ class VprNode(LifecycleNode):
         # A steady clock, so that the camera is found even while simulated time stands still.
         steady = Clock(clock_type=ClockType.STEADY_TIME)
         self.create_timer(1 / _TICKS_PER_SECOND, self._tick, clock=steady)
+
+    def create_publisher(self, *arguments: Any, **options: Any) -> Any:
+        """Without rclpy's QoS warnings, which subscribers give too, and which slow each wake-up."""
+        options.setdefault('event_callbacks', PublisherEventCallbacks(use_default_callbacks=False))
+        return super().create_publisher(*arguments, **options)
 
     def _refuse_invalid_transitions(self) -> None:
         """rclpy raises out of its service when one is asked for by id, which ends the process."""
